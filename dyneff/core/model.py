@@ -1,0 +1,48 @@
+"""What dyneff asks of a world model. A model need not inherit from any of these."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+State: TypeAlias = Any
+"""A tensor, or any nest of tuples, lists and dicts of tensors. The first axis of each is the unit."""
+
+
+class Model(Protocol):
+    """A `torch.nn.Module` with `initial`, `step` and, unless a probe stands in, `decode`.
+
+    These members are optional:
+
+    - `noise_size`: how many standard normal draws `step` needs for each unit.
+    - `read(state)` and `write(state, vector)`: the patchable vector [unit, hidden]. Without them it
+      is the leaves that the panel's `site` names, or else all float leaves.
+    - `redraw(state, noise)`: called after each write with the noise of the step that made the state,
+      to bring a sample in line with its patched distribution.
+    - `bind()`: returns a model with the weights folded. It is called once for each update or job.
+    """
+
+    def initial(self, batch: int) -> State:
+        """The state before the first frame."""
+
+    def step(
+        self, state: State, action: Tensor | None, observation: Tensor | None, noise: Tensor | None
+    ) -> State:
+        """The next state. No observation means imagine, and no action means that none was taken."""
+
+    def decode(self, state: State) -> Tensor:
+        """The world's fields [unit, field], in physical units."""
+
+
+@runtime_checkable
+class Trainable(Protocol):
+    """What a model adds so that `dyneff train` can train it."""
+
+    def loss(self, filtered: Tensor, imagined: Tensor, truth: Tensor) -> Tensor:
+        """A scalar, from decoded and true fields in physical units.
+
+        filtered [unit, anchor + 1, field] runs up to the anchor, imagined [unit, horizon + 1, field]
+        runs from it, and truth [unit, anchor + 1 + horizon, field] spans both.
+        """
