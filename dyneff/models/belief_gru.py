@@ -77,7 +77,7 @@ class BoundBeliefGRU:
 
     def __init__(self, model: BeliefGRU) -> None:
         slot = model.width // 3
-        self.sizes = [model.width // 4, model.width // 12] * 2 + [slot]
+        self.sizes = [model.width // 4, model.width // 12]
         self.initial = model.initial
         self.observation_encoder = affines(model.observation_encoder)
         self.action_encoder = affines(model.action_encoder)
@@ -98,18 +98,15 @@ class BoundBeliefGRU:
         self, state: Tensor, action: Tensor | None, observation: Tensor | None, noise: Tensor | None = None
     ) -> Tensor:
         """state [unit, width], action [unit, 4] and observation [unit, 2, 6] to the next state."""
-        memory_a, belief_a, memory_b, belief_b, scene = columns(state).split(self.sizes)
+        a, b, scene = columns(state).chunk(3)
         disc_push, scene_push = (None, None) if action is None else self._pushes(action)
-
-        even = self.even(torch.cat([memory_a + memory_b, belief_a + belief_b, scene]))
-        odd = self.odd @ torch.cat([memory_a - memory_b, belief_a - belief_b])
-        message = finish(self.message_layers, sum_and_difference(even, odd))
-
-        heard = torch.cat([torch.cat([belief_a, belief_b], 1), message])
-        memory = self.disc_update(heard, disc_push, torch.cat([memory_a, memory_b], 1))
+        first = sum_and_difference(self.even(torch.cat([a + b, scene])), self.odd @ (a - b))
+        message = finish(self.message_layers, first)
+        memory, belief = torch.cat([a, b], 1).split(self.sizes)
+        memory = self.disc_update(torch.cat([belief, message]), disc_push, memory)
         memory_a, memory_b = memory.chunk(2, dim=1)
+        belief_a, belief_b = belief.chunk(2, dim=1)
         scene = self.scene_update(torch.cat([memory_a, belief_a, memory_b, belief_b]), scene_push, scene)
-
         belief_a, belief_b = self._belief(memory, scene, disc_push, observation).chunk(2, dim=1)
         return torch.cat([memory_a, belief_a, memory_b, belief_b, scene]).mT
 

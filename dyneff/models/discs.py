@@ -48,9 +48,10 @@ class DiscModel(nn.Module):
         filtering = ((filtered - truth[:, :seen]) / self.std).square().mean()
         error = ((imagined - future) / self.std).unflatten(2, (2, 4))  # [unit, time, disc, field]
         squared = error.square()
-        relative: Tensor = 2 * error.diff(dim=2).square().mean()
+        relative = 2 * error.diff(dim=2).square().mean()
         # Collisions are rare, so steps in which the true velocities jump weigh up to twice as much.
         jump = future.unflatten(2, (2, 4))[..., 2:].diff(dim=1).square().sum((2, 3)).sqrt()
         weight = (jump / JUMP_SCALE).clamp(max=1) + 1
         change = (weight * error[..., 2:].diff(dim=1).square().mean((2, 3))).sum() / weight.sum()
-        return squared.mean() + 0.2 * (squared[:, 0].mean() + filtering) + 0.25 * (relative + change)
+        total: Tensor = squared.mean() + 0.2 * (squared[:, 0].mean() + filtering) + 0.25 * (relative + change)
+        return total
