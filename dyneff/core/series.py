@@ -1,0 +1,48 @@
+"""The names of routes, and of what tells one set of rollouts from another."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+FREE_ROUTES = ("factual", "native", "full_hidden", "sham", "no_patch")
+"""Routes that need no carrier."""
+CARRIER_ROUTES = ("oracle", "addressable")
+DERIVED_ROUTES = ("random", "random_in_carrier", "wrong_object", "wrong_vector", "wrong_sign", "wrong_time")
+"""Controls that are made from the claim's own route, which is their `base`."""
+ROUTES = FREE_ROUTES + CARRIER_ROUTES + DERIVED_ROUTES
+
+
+class Variant(NamedTuple):
+    """One way to roll a unit out. Each field is a column of `scores`, and is blank where it has no effect."""
+
+    route: str
+    base: str = ""
+    carrier: str = ""
+    fitted_on: str = ""
+    rank: int = 0
+    beta: float = 1.0
+
+
+class Series(NamedTuple):
+    """The rollouts of one variant on one checkpoint and split."""
+
+    panel: str
+    checkpoint: str
+    split: str
+    variant: Variant
+
+    def columns(self) -> dict[str, object]:
+        return dict(zip(SERIES_COLUMNS, (*self[:3], *self.variant), strict=True))
+
+
+SERIES_COLUMNS = ("panel", "checkpoint", "split", *Variant._fields)
+SCORE_COLUMNS = (*SERIES_COLUMNS, "stratum", "unit", "anchor", "eligible", "gap")
+"""The columns of `scores` that are not metrics."""
+
+
+def describe(subset: Mapping[str, object]) -> str:
+    """A subset of units in words, as in `anchor=7, phase=-1`. Blank for all units."""
+    return ", ".join(f"{name}={_word(value)}" for name, value in sorted(subset.items()))
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")

@@ -1,0 +1,147 @@
+"""What a ledger entry can say."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dyneff.core.decisions import ClaimSummary, Outcome
+from dyneff.core.record import Digest, Record
+from dyneff.core.verdict import Difference
+
+AttemptId = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+"""The name of an attempt's folder under `runs/NAME/`."""
+
+
+class Checkpoint(Record):
+    panel: str
+    id: str
+    tensors: Digest | None = None
+    """Of the tensors' values, whatever file they came in. None until a recipe has been trained."""
+    recipe: Digest | None = None
+    """Of all that training depends on, if dyneff trains it."""
+
+    def same(self, other: "Checkpoint") -> bool:
+        return bool({self.tensors, self.recipe} & {other.tensors, other.recipe} - {None})
+
+
+class UnitsUsed(Record):
+    split: str
+    role: str
+    count: int
+    digest: Digest
+    marks: tuple[str, ...]
+    """A few fingerprints, by which another use of the same units is recognised."""
+
+
+class Environment(Record):
+    python: str
+    platform: str
+    libraries: dict[str, str]
+    device: str | None = None
+    workers: int | None = None
+
+
+class Registered(Record):
+    """A version was frozen. Those after the first are amendments, and have a reason."""
+
+    kind: Literal["registered"] = "registered"
+    version: int = Field(ge=1)
+    digest: Digest
+    source: str
+    """The protocol file, relative to the workspace."""
+    reason: str | None = None
+    checkpoints: tuple[Checkpoint, ...]
+    environment: Environment
+
+
+class Proved(Record):
+    """A time stamp was obtained for a version, or the author posted its digest."""
+
+    kind: Literal["proved"] = "proved"
+    version: int
+    digest: Digest
+    proof: Literal["timestamp", "published"]
+    url: str
+    token: Digest | None = None
+    """Of the authority's raw reply, which is kept as `proofs/HEX.tsr`."""
+    stamped: str | None = None
+    """The time in that reply."""
+
+
+class Refused(Record):
+    kind: Literal["refused"] = "refused"
+    version: int
+    digest: Digest
+    differences: tuple[Difference, ...]
+
+
+class Trained(Record):
+    kind: Literal["trained"] = "trained"
+    checkpoint: Checkpoint
+    file: Digest
+    loss: float
+    units: tuple[UnitsUsed, ...]
+
+
+class Started(Record):
+    """Written before any computing."""
+
+    kind: Literal["started"] = "started"
+    attempt: AttemptId
+    purpose: Literal["first", "completion", "repeat", "pilot", "calibration"]
+    version: int | None
+    """None before freezing."""
+    digest: Digest
+    continues: AttemptId | None = None
+    """For a completion, the binding attempt."""
+    retrain: bool = False
+    scores_file: Digest | None = None
+    environment: Environment
+
+
+class Drew(Record):
+    """The units and checkpoints of an attempt, written before it scores any."""
+
+    kind: Literal["drew"] = "drew"
+    attempt: AttemptId
+    units: tuple[UnitsUsed, ...]
+    checkpoints: tuple[Checkpoint, ...]
+
+
+class Exposed(Record):
+    """Written just before an attempt stores its first confirmation score."""
+
+    kind: Literal["exposed"] = "exposed"
+    attempt: AttemptId
+
+
+class Ended(Record):
+    kind: Literal["ended"] = "ended"
+    attempt: AttemptId
+    status: Literal["finished", "broken", "interrupted"]
+    error: str | None = None
+    rows: Digest | None = None
+    """Of every stored table but the decisions, which follow from the others."""
+    complete: bool = False
+    outcome: Outcome | None = None
+    claims: dict[str, ClaimSummary] = Field(default_factory=dict)
+    rollouts: int = 0
+    libraries: dict[str, str] = Field(default_factory=dict)
+    """The distributions that the run imported."""
+    reproduces: bool | None = None
+    """After an amendment: whether the confirmation scores are those stored under earlier versions."""
+    notes: tuple[str, ...] = ()
+
+
+Event = Registered | Proved | Refused | Trained | Started | Drew | Exposed | Ended
+
+
+class Entry(Record):
+    """One file of the ledger. It is named after its own digest."""
+
+    format: Literal[1] = 1
+    study: str
+    time: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
+    parents: tuple[Digest, ...]
+    """The entries that had no successor when this one was written."""
+    event: Event = Field(discriminator="kind")

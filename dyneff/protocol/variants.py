@@ -1,0 +1,35 @@
+"""Which rollouts a claim's routes stand for. Planning and judging both ask here, so they cannot disagree."""
+
+from collections.abc import Mapping
+
+from dyneff.core.series import CARRIER_ROUTES, DERIVED_ROUTES, Variant, describe
+from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
+from dyneff.protocol.model import Protocol
+
+
+def routes_of(protocol: Protocol, claim: Claim) -> list[str]:
+    controls = (control.route for control in protocol.controls_of(claim))
+    return list(dict.fromkeys((claim.route, *controls, *claim.beside)))
+
+
+def variant_of(
+    protocol: Protocol, claim: Claim, route: str, rank: int | None, fit: Mapping[str, object]
+) -> Variant:
+    if protocol.table:
+        return Variant(route, rank=rank or 0)
+    base = claim.route if route in DERIVED_ROUTES else ""
+    if route in (*CARRIER_ROUTES, "random", "random_in_carrier") or base in CARRIER_ROUTES:
+        return Variant(route, base, claim.carrier or "", describe(fit), rank or 0)
+    return Variant(route, base)
+
+
+def metrics_in(protocol: Protocol) -> set[str]:
+    """Every metric that some claim reads."""
+    return {name for claim in protocol.claims.values() for name in protocol.metrics_of(claim)}
+
+
+def claim_ranks(item: Claim | Diagnostic, selected: Mapping[str, int]) -> tuple[int | None, ...]:
+    """The ranks to run: (None,) for no rank, and none at all while `from` has nothing to give."""
+    if isinstance(item.rank, RankFrom):
+        return (selected[item.rank.source],) if item.rank.source in selected else ()
+    return item.rank.smallest_of if isinstance(item.rank, SmallestOf) else (item.rank,)
