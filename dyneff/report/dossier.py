@@ -1,12 +1,15 @@
 """All that a report is made from. Rendering reads nothing else: no file, no clock."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dyneff.core.decisions import Judgement
-from dyneff.core.table import Tables
 from dyneff.core.verdict import Amendment, Difference, Event, Proof, Verdict
 from dyneff.freeze.events import Environment
 from dyneff.freeze.lock import Lock
+
+if TYPE_CHECKING:
+    from dyneff.core.table import Tables
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Dossier:
     """Its outcome and claims are the binding attempt's."""
     judgement: Judgement
     """Of `tables`."""
-    tables: Tables
+    tables: "Tables"
     binding: bool
     """False when the binding attempt's scores are not in this workspace, and a repeat's are shown."""
     environment: Environment

@@ -1,0 +1,53 @@
+"""Templates → HTML. Every value is escaped, and nothing here imports numpy."""
+
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from dyneff.core.series import describe
+from dyneff.core.verdict import show, words
+from dyneff.report import wording
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        describe=describe,
+        show=show,
+        words=words,
+        when=wording.when,
+        number=wording.number,
+        percent=wording.percent,
+        plural=wording.plural,
+        sentence=wording.sentence,
+        beside=_beside,
+    )
+    environment.globals.update(stylesheet=_stylesheet, wording=wording)
+    return environment
+
+
+def _stylesheet(name: str) -> Markup:
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _beside(name: str) -> str:
+    """A link to a file in the page's own folder, whatever the name holds."""
+    return "./" + quote(name, safe="")

@@ -1,0 +1,90 @@
+"""The words and number formats that all pages share."""
+
+from dyneff.core.decisions import ClaimSummary, Role
+from dyneff.core.verdict import Verdict, words
+
+STANDINGS = {
+    "preregistered": "The rules were frozen before any confirmation score was stored.",
+    "self_reported": "The scores were computed elsewhere, so dyneff cannot know what was seen before "
+    "the rules were frozen.",
+    "post_hoc": "Results were known before the rules were final, so this is not a confirmatory test.",
+    "exploratory": "Nothing here is a confirmatory test.",
+}
+ROUTES = {
+    "factual": "no edit, scored against the unedited future",
+    "native": "the model is shown the edit through its own observations",
+    "full_hidden": "native's whole hidden vector, written in as a patch",
+    "sham": "an edit of size zero, through the observations",
+    "no_patch": "the hidden state is left alone, and scored against the edited future",
+    "oracle": "the true hidden difference, projected on the carrier",
+    "addressable": "a patch in the carrier, computed from the requested edit alone",
+    "random": "a random patch of the same length, outside the carrier",
+    "random_in_carrier": "a random patch of the same length, inside the carrier",
+    "wrong_object": "the same edit, asked of another object",
+    "wrong_vector": "the edit, turned by a right angle",
+    "wrong_sign": "the edit, with its sign flipped",
+    "wrong_time": "the intended patch, one frame early",
+}
+METRICS = {
+    "M1": "error of the edited value at the anchor",
+    "M2": "error of the derived features at the anchor",
+    "M3": "error of the imagined future",
+    "M4": "largest error at the anchor among the values that were not edited",
+    "M5": "largest breach of the world's own laws",
+}
+
+
+def when(time: str) -> str:
+    """A ledger time, to the second."""
+    return f"{time[:10]} {time[11:19]} UTC" if time[10:11] == "T" and time.endswith(("Z", "+00:00")) else time
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "not finite"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """To a tenth, and never rounded to all or to none."""
+    rounded = min(max(100 * share, 0.1), 99.9) if 0 < share < 1 else 100 * share
+    return f"{rounded:.1f}".removesuffix(".0") + "%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def sentence(text: str) -> str:
+    """With a full stop. The first letter is kept, since it may begin a name."""
+    return text if text.rstrip().endswith((".", "?", "!")) else text + "."
+
+
+def role_of(verdict: Verdict, claim: ClaimSummary) -> Role:
+    """A pilot confirms nothing, whatever its protocol calls a claim."""
+    return "exploratory" if verdict.version is None else claim.role
+
+
+def by_role(verdict: Verdict) -> dict[Role, dict[str, ClaimSummary]]:
+    """The claims, confirmatory first. A role with none is left out."""
+    groups: dict[Role, dict[str, ClaimSummary]] = {"confirmatory": {}, "exploratory": {}}
+    for name, claim in verdict.claims.items():
+        groups[role_of(verdict, claim)][name] = claim
+    return {role: claims for role, claims in groups.items() if claims}
+
+
+def tally(verdict: Verdict) -> str:
+    """The outcome as a sentence about the claims that give it."""
+    role, claims = next(iter(by_role(verdict).items()))
+    outcomes = [claim.outcome for claim in claims.values()]
+    if len(outcomes) == 1:
+        return f"The one {role} claim is {words(outcomes[0])}."
+    if len(set(outcomes)) == 1:
+        lead = "Both" if len(outcomes) == 2 else f"All {len(outcomes)}"
+        return f"{lead} {role} claims are {words(outcomes[0])}."
+    parts = [
+        f"{count} {'is' if count == 1 else 'are'} {words(outcome)}"
+        for outcome in ("supported", "not_supported", "inconclusive")
+        if (count := sum(each == outcome for each in outcomes))
+    ]
+    return f"Of {len(outcomes)} {role} claims, {', '.join(parts[:-1])} and {parts[-1]}."
