@@ -1,0 +1,188 @@
+"""A file of scores that were computed elsewhere → the `scores` table of a table study.
+
+Only rows that some claim uses are checked and kept. The notes account for all the others.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from dyneff.core.errors import InputError, suggest
+from dyneff.core.series import Series, Variant
+from dyneff.core.table import Table, broadcast
+from dyneff.core.world import Array
+from dyneff.protocol.claims import Claim
+from dyneff.protocol.model import Protocol
+from dyneff.protocol.variants import metrics_in, routes_of
+from dyneff.store.score_cells import Ids, Numbers, Spelling, ambiguous, clean
+from dyneff.store.sheets import Sheet, open_sheet
+
+_IDS = ("checkpoint", "split", "route", "stratum", "unit")
+_LISTED = 20
+_AMBIGUOUS = "its mark could separate decimals or thousands: use a dot for decimals, and no other mark"
+
+
+def read_scores(path: Path, label: str, protocol: Protocol) -> tuple[Table, list[str]]:
+    """The table, and notes on what was left unused. `label` is how messages call the file."""
+    wanted = _wanted(protocol)
+    with open_sheet(path, label, wanted.values()) as sheet:
+        columns, notes = _locate(sheet, label, wanted)
+        rows = _Rows(sheet, label, protocol, columns)
+        if problems := rows.problems():
+            raise InputError(*problems)
+        return rows.table(), [*sheet.notes, *rows.notes, *notes]
+
+
+def _features(protocol: Protocol) -> list[str]:
+    return sorted({key for claim in protocol.claims.values() for where, _ in claim.subsets for key in where})
+
+
+def _wanted(protocol: Protocol) -> dict[str, str]:
+    """For each column of `scores` that is read, its name in the file."""
+    assert protocol.table
+    claims, features = protocol.claims.values(), _features(protocol)
+    needed = {
+        "split": any(claim.split for claim in claims),
+        "rank": any(claim.rank for claim in claims),
+        "anchor": "anchor" in features,
+        "gap": bool(protocol.references),
+    }
+    mapped = {key: name for key, name in protocol.table.columns.plain().items() if needed.get(key, True)}
+    return {name: name for name in sorted({*metrics_in(protocol), *features})} | mapped
+
+
+def _locate(sheet: Sheet, label: str, wanted: Mapping[str, str]) -> tuple[dict[str, int], list[str]]:
+    """Each column's place in the header. Case matters only where it tells two columns apart."""
+    header = [clean(name) for name in sheet.header]
+    spare = [name for name in header if name not in wanted.values()]
+    columns, problems = {}, []
+    for key, name in wanted.items():
+        alike = [name] if name in header else [each for each in spare if each.casefold() == name.casefold()]
+        places = [place for place, each in enumerate(header) if each in alike]
+        if len(places) == 1:
+            columns[key] = places[0]
+        elif places:
+            problems.append(f'{label}: has the column "{name}" {len(places)} times: keep one')
+        elif (key, name) != ("eligible", "eligible"):
+            other = f", or name another in `table.columns.{key}`" * (key in (*_IDS, "rank", "anchor", "gap"))
+            problems.append(f'{label}: has no column "{name}": add it{other} {suggest(name, spare)}')
+    if problems:
+        raise InputError(*problems)
+    unread = [name for place, name in enumerate(header) if name and place not in columns.values()]
+    return columns, [f"columns that no claim reads: {_listed(sorted(unread))}"] * bool(unread)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
+
+
+class _Rows:
+    def __init__(self, sheet: Sheet, label: str, protocol: Protocol, columns: Mapping[str, int]) -> None:
+        self.sheet, self.label, self.protocol, self.columns = sheet, label, protocol, columns
+        self.features = _features(protocol)
+        self.flags = {"eligible", *self.features} - metrics_in(protocol) - {"anchor"}
+        expressions = {f"id {key}": sheet.text(columns[key]) for key in _IDS if key in columns}
+        numeric = [key for key in columns if key not in _IDS]
+        for key in numeric:
+            pair = Numbers.sql(sheet, columns[key], key in self.flags)
+            expressions[f"value {key}"], expressions[f"spelling {key}"] = pair
+        found, self.ragged = sheet.read(expressions)
+        self.ids = {key: Ids.of(found[f"id {key}"]) for key in _IDS if key in columns}
+        self.numbers = {key: Numbers(found[f"value {key}"], found[f"spelling {key}"]) for key in numeric}
+        self.notes: list[str] = []
+        self.used = self._used()
+
+    def _used(self) -> Array:
+        """The rows of some claim. A cell that cannot be read rules nothing out, so that it is reported."""
+        blanks = [ids.among({""}) for ids in self.ids.values()]
+        blanks += [each.spellings == Spelling.BLANK for each in self.numbers.values()]
+        left: Array = ~np.all(blanks, axis=0) & ~self.ragged
+        claims = list(self.protocol.claims.values())
+        by_claim = [left] * len(claims)
+        for key in ("checkpoint", "split", "route", "rank", "subset"):
+            by_claim = [rows & self._serves(claim, key) for rows, claim in zip(by_claim, claims, strict=True)]
+            kept = np.any(by_claim, axis=0)
+            if len(unused := np.flatnonzero(left & ~kept)):
+                self.notes.append(self._note(key, unused))
+            left = kept
+        return left
+
+    def _serves(self, claim: Claim, key: str) -> Array | bool:
+        protocol = self.protocol
+        if key == "subset":
+            subsets = [[self._is(name, [value]) for name, value in each.items()] for each, _ in claim.subsets]
+            return np.asarray(np.any([np.all(subset, axis=0) for subset in subsets], axis=0))
+        if key not in self.columns:
+            return True
+        if key == "rank":
+            return self._is(key, [0, *protocol.ranks_of(claim)]) | np.isnan(self.numbers[key].values)
+        names = {
+            "checkpoint": protocol.panels[claim.panel].checkpoints,
+            "split": [claim.split or ""],
+            "route": routes_of(protocol, claim),
+        }
+        return self.ids[key].among({"", *names[key]})
+
+    def _is(self, key: str, values: list[float]) -> Array:
+        found: Array = np.isin(self.numbers[key].values, values) | self.numbers[key].unreadable
+        return found
+
+    def _note(self, key: str, rows: Array) -> str:
+        lead = f"{len(rows):,} row{'s' * (len(rows) > 1)}"
+        if key == "subset":
+            return f"{lead} whose {' and '.join(self.features)} no `for_every` selects"
+        values = self.numbers[key].values[rows] if key == "rank" else self.ids[key].values(rows)
+        counts = sorted(Counter(values.tolist()).items())
+        names = [
+            f"{name:g} ({count:,})" if key == "rank" else f"{name} ({count:,})" for name, count in counts
+        ]
+        return f"{lead} of {key}s that no claim uses: {_listed(names)}"
+
+    def _faults(self) -> Iterator[tuple[str, Array, str]]:
+        for key, ids in self.ids.items():
+            yield key, ids.among({""}), f"every row needs its {key}: fill it in"
+        doubtful = ambiguous(self.numbers, self.used)
+        for key, numbers in self.numbers.items():
+            values, unreadable = numbers.values, numbers.unreadable
+            if key == "eligible":
+                other = ~np.isin(values, (0, 1)) & ~np.isnan(values)
+                yield key, unreadable | other, "it must be true or false"
+            elif key == "rank":
+                yield key, unreadable, "it must be a whole number, or blank for every rank"
+            else:
+                yield key, unreadable, "it must be a number: correct it, or leave it empty if there is none"
+            yield key, doubtful[key], _AMBIGUOUS
+
+    def problems(self) -> list[str]:
+        label, sheet, total = self.label, self.sheet, int(self.ragged.sum())
+        problems = [
+            f"{label}:{line}: {text}" for line, text in islice(sheet.misshapen(), min(total, _LISTED))
+        ]
+        if total and not problems:
+            problems = [f"{label}: {total:,} rows do not have the header's columns: check their quotes"]
+        faults: list[tuple[int, int, str]] = []
+        for key, cells, remedy in self._faults():
+            rows = np.flatnonzero(cells & self.used)
+            total += len(rows)
+            faults += [(row, self.columns[key], remedy) for row in rows[:_LISTED].tolist()]
+        if faults := sorted(faults)[:_LISTED]:
+            texts = sheet.select({str(column): sheet.text(column) for _, column, _ in faults})
+            places = sheet.places({row for row, _, _ in faults})
+            for row, column, remedy in faults:
+                text = clean(texts[str(column)][row])[:60]
+                cell = f"{clean(sheet.header[column])} is {repr(text) if text else 'blank'}"
+                problems.append(f"{label}{places[row]}: {cell}, but {remedy}")
+        return problems + [f"{label}: and {total - len(problems):,} more problems"] * (total > len(problems))
+
+    def table(self) -> Table:
+        rows = np.flatnonzero(self.used)
+        blank = Series("", "", "", Variant("")).columns() | {"stratum": "", "unit": "", "eligible": True}
+        table = broadcast(len(rows), blank) | {key: ids.values(rows) for key, ids in self.ids.items()}
+        table |= {key: numbers.values[rows] for key, numbers in self.numbers.items()}
+        return table | {
+            "rank": np.nan_to_num(table["rank"]).astype(np.int64),
+            "eligible": table["eligible"] == 1,
+        }
