@@ -6,7 +6,7 @@ import re
 from typing import Literal
 
 from dyneff.core.verdict import Verdict, words
-from dyneff.report.wording import by_role, sentence, when
+from dyneff.report.wording import by_role, weaknesses, when
 
 Style = Literal["markdown", "latex", "csv"]
 _HEADINGS = ("Claim", "Role", "Outcome", "Rank", "Passing", "Reason")
@@ -47,11 +47,6 @@ def _origin(verdict: Verdict) -> str:
     return f"Version {verdict.version}, frozen {when(verdict.frozen)}."
 
 
-def _notes(verdict: Verdict) -> list[str]:
-    notes = (*verdict.standing_reasons, *(caveat.text for caveat in verdict.caveats))
-    return [sentence(note) for note in dict.fromkeys(notes)]
-
-
 def _one_line(text: str) -> str:
     return " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
 
@@ -62,12 +57,12 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown(verdict: Verdict) -> str:
-    rows = [_HEADINGS, ("---", "---", "---", "--:", "--:", "---")]
+    rows: list[tuple[str, ...]] = [_HEADINGS, ("---", "---", "---", "--:", "--:", "---")]
     rows += [tuple(map(_markdown_text, row)) for row in _rows(verdict)]
     lines = [f"**{_markdown_text(verdict.headline)}**", ""]
     lines += [f"| {' | '.join(row)} |" for row in rows]
     lines += ["", f"Passing counts checkpoints. {_origin(verdict)} Digest: `{verdict.digest}`"]
-    if notes := _notes(verdict):
+    if notes := weaknesses(verdict):
         lines += ["", *(f"- {_markdown_text(note)}" for note in notes)]
     return "\n".join(lines) + "\n"
 
@@ -79,7 +74,7 @@ def _latex_text(text: str) -> str:
 def _latex(verdict: Verdict) -> str:
     """A table that needs no package."""
     rows = ["  " + " & ".join(map(_latex_text, row)) + r" \\" for row in (_HEADINGS, *_rows(verdict))]
-    caption = [f"{verdict.headline}. Passing counts checkpoints.", _origin(verdict), *_notes(verdict)]
+    caption = [f"{verdict.headline}. Passing counts checkpoints.", _origin(verdict), *weaknesses(verdict)]
     lines = [
         r"\begin{table}",
         r"\centering\footnotesize",

@@ -1,16 +1,20 @@
 """The words and number formats that all pages share."""
 
-from dyneff.core.decisions import ClaimSummary, Role
+from dyneff.core.decisions import ClaimSummary, Role, Trial
+from dyneff.core.series import describe
 from dyneff.core.verdict import Verdict, words
+from dyneff.protocol.claims import Control
+from dyneff.protocol.model import Protocol
+from dyneff.protocol.variants import metrics_in, routes_of
 
 STANDINGS = {
     "preregistered": "The rules were frozen before any confirmation score was stored.",
     "self_reported": "The scores were computed elsewhere, so dyneff cannot know what was seen before "
     "the rules were frozen.",
-    "post_hoc": "Results were known before the rules were final, so this is not a confirmatory test.",
+    "post_hoc": "Results had been seen that could have shaped the rules, so this is no confirmatory test.",
     "exploratory": "Nothing here is a confirmatory test.",
 }
-ROUTES = {
+_TERMS = {
     "factual": "no edit, scored against the unedited future",
     "native": "the model is shown the edit through its own observations",
     "full_hidden": "native's whole hidden vector, written in as a patch",
@@ -24,8 +28,6 @@ ROUTES = {
     "wrong_vector": "the edit, turned by a right angle",
     "wrong_sign": "the edit, with its sign flipped",
     "wrong_time": "the intended patch, one frame early",
-}
-METRICS = {
     "M1": "error of the edited value at the anchor",
     "M2": "error of the derived features at the anchor",
     "M3": "error of the imagined future",
@@ -47,6 +49,7 @@ def number(value: float | None) -> str:
 
 def percent(share: float) -> str:
     """To a tenth, and never rounded to all or to none."""
+    share = round(share, 12)
     rounded = min(max(100 * share, 0.1), 99.9) if 0 < share < 1 else 100 * share
     return f"{rounded:.1f}".removesuffix(".0") + "%"
 
@@ -58,6 +61,39 @@ def plural(count: int, noun: str) -> str:
 def sentence(text: str) -> str:
     """With a full stop. The first letter is kept, since it may begin a name."""
     return text if text.rstrip().endswith((".", "?", "!")) else text + "."
+
+
+def duty(control: Control) -> str:
+    """What a control must do."""
+    if control.metrics and control.fraction:
+        return f"must be worse on {' and '.join(control.metrics)} in {percent(control.fraction)} of units"
+    if control.to:
+        return f"must equal {control.to} within {number(control.tolerance)}"
+    return f"must {control.must}"
+
+
+def trial_name(trial: Trial) -> str:
+    """Blank for a claim's only trial, if it has no rank."""
+    parts = [f"rank {trial.rank}" if trial.rank else "", describe(trial.where)]
+    parts.append(f"fitted on {trial.fitted_on}" if trial.fitted_on else "")
+    return ", ".join(filter(None, parts))
+
+
+def place(trial: Trial) -> str:
+    """The sentence that starts a caption."""
+    return f"At {name}. " if (name := trial_name(trial)) else ""
+
+
+def terms(protocol: Protocol) -> dict[str, str]:
+    """The meaning of each built-in route and metric that the claims use."""
+    routes = {route for claim in protocol.claims.values() for route in routes_of(protocol, claim)}
+    used = (routes | metrics_in(protocol)) - set(protocol.metrics)
+    return {name: meaning for name, meaning in _TERMS.items() if name in used}
+
+
+def weaknesses(verdict: Verdict) -> list[str]:
+    notes = (*verdict.standing_reasons, *(caveat.text for caveat in verdict.caveats))
+    return list(dict.fromkeys(map(sentence, notes)))
 
 
 def role_of(verdict: Verdict, claim: ClaimSummary) -> Role:
@@ -79,6 +115,8 @@ def tally(verdict: Verdict) -> str:
     outcomes = [claim.outcome for claim in claims.values()]
     if len(outcomes) == 1:
         return f"The one {role} claim is {words(outcomes[0])}."
+    if set(outcomes) == {"not_supported"}:
+        return f"None of the {len(outcomes)} {role} claims is supported."
     if len(set(outcomes)) == 1:
         lead = "Both" if len(outcomes) == 2 else f"All {len(outcomes)}"
         return f"{lead} {role} claims are {words(outcomes[0])}."

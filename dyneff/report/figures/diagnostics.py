@@ -1,0 +1,149 @@
+"""Figures of the measurements that are reported and never judged."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dyneff.core import table
+from dyneff.core.series import Variant
+from dyneff.core.world import Array
+from dyneff.protocol.claims import Diagnostic
+from dyneff.protocol.parts import Borrowed
+from dyneff.protocol.variants import claim_ranks
+from dyneff.report.case import Study
+from dyneff.report.figures import axes
+from dyneff.report.figures.errors import MOST_STEPS
+from dyneff.report.figures.shapes import PENS, Figure, Key, Line, Numbers, Plot, Point
+from dyneff.report.wording import number, percent
+from dyneff.rules.judge import selected_ranks
+
+Curves = Mapping[str, list[Point]]
+_BROKEN = "A value that is not finite counts against the median."
+
+
+def diagnostic(study: Study, name: str) -> Figure:
+    item = study.protocol.diagnostics[name]
+    rank = next(iter(claim_ranks(item, selected_ranks(study.judgement.claims))), None)
+    setting = (
+        f"Panel {item.panel}, split {item.split}, {item.route} at rank {rank} of carrier {item.carrier}."
+    )
+    figure = None
+    if item.kind == "spectrum":
+        figure = spectrum(study, item.panel, item.carrier)
+    elif item.kind == "sweep" and rank:
+        figure = _sweep(study, item, rank, setting)
+    elif rows := study.select("measures", diagnostic=name):
+        figure = _closure(rows, setting) if item.kind == "closure" else _single(rows, item.kind, setting)
+    if figure is None:
+        why = "The claim that it takes its rank from selected none." if item.rank and not rank else ""
+        return Figure(name, f"Not measured. {why}", [])
+    return Figure(f"{name}: {figure.title}", figure.caption, figure.panels, figure.keys, figure.layout)
+
+
+def _lines(curves: Curves, markers: bool = False) -> list[Line]:
+    return [Line(pen % PENS, points, name, markers) for pen, (name, points) in enumerate(curves.items())]
+
+
+def _keys(curves: Curves) -> list[Key]:
+    return [Key(pen % PENS, name) for pen, name in enumerate(curves)]
+
+
+def _median(values: Array, broken_as: float) -> float:
+    ordered = np.sort(np.where(np.isfinite(values), values, broken_as))
+    return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
+
+
+def _text(value: float) -> str:
+    return number(value if np.isfinite(value) else None)
+
+
+def _shares(curves: Curves, name: str, stops: list[int]) -> Numbers:
+    values = {label: {point.x: point.y for point in points} for label, points in curves.items()}
+    rows = [
+        [label, *(percent(at[x]) if np.isfinite(at.get(x, np.nan)) else "–" for x in stops)]
+        for label, at in values.items()
+    ]
+    return Numbers(["Checkpoint", *(f"{name} {stop}" for stop in stops)], rows)
+
+
+def spectrum(study: Study, panel: str, carrier: str, chosen: int | None = None) -> Figure | None:
+    basis = study.protocol.carriers[carrier].basis
+    source = basis.of if isinstance(basis, Borrowed) else carrier
+    if not (rows := study.select("spectrum", panel=panel, carrier=source, fitted_on="")):
+        return None
+    curves: dict[str, list[Point]] = {}
+    for (checkpoint, rank), each in table.group(rows, ["checkpoint", "rank"]).items():
+        curves.setdefault(checkpoint, []).append(Point(rank, float(rows["share"][each[0]])))
+    last = int(rows["rank"].max())
+    across, up = axes.logarithmic("rank", 1, last, base=2), axes.shares("share captured", [0])
+    stops = sorted({stop for stop in (1, 2, 4, 8, 16, chosen or 1) if stop <= last})
+    return Figure(
+        "How much of the hidden difference each rank captures",
+        f"Panel {panel}, carrier {source}: the share of the second moment of the hidden differences on the "
+        "fit split that lies in the first singular vectors. A large share is not yet an effect.",
+        [Plot("", across, up, _lines(curves), chosen=chosen), _shares(curves, "rank", stops)],
+        _keys(curves),
+    )
+
+
+def _sweep(study: Study, item: Diagnostic, rank: int, setting: str) -> Figure | None:
+    variant = Variant(item.route, carrier=item.carrier, rank=rank)._asdict()
+    del variant["beta"]
+    if not (
+        rows := study.select(
+            "scores", rank=variant.pop("rank"), split=item.split, panel=item.panel, **variant
+        )
+    ):
+        return None
+    groups = {
+        key: each for key, each in table.group(rows, ["checkpoint", "beta"]).items() if key[1] in item.betas
+    }
+    metrics = sorted({name for limits in study.protocol.thresholds.values() for name in limits} & set(rows))
+    plots, curves = [], dict[str, list[Point]]()
+    for metric in metrics if groups else ():
+        values, curves = np.where(rows["eligible"] == 1, rows[metric], np.nan), {}
+        for (checkpoint, beta), each in groups.items():
+            curves.setdefault(checkpoint, []).append(Point(beta, _median(values[each], np.inf)))
+        up = axes.linear(f"median {metric}", [0, *(p.y for points in curves.values() for p in points)])
+        plots.append(Plot("", axes.linear("β, the scale of the patch", item.betas), up, _lines(curves, True)))
+    caption = f"{setting} All strata together. At β = 0 nothing is added, and at 1 the whole patch. {_BROKEN}"
+    return Figure("Error as the patch is scaled", caption, plots, _keys(curves), "wide") if plots else None
+
+
+def _closure(rows: table.Table, setting: str) -> Figure:
+    curves: dict[str, list[Point]] = {}
+    for (checkpoint, step), each in table.group(rows, ["checkpoint", "step"]).items():
+        curves.setdefault(checkpoint, []).append(Point(step, _median(rows["value"][each], -np.inf)))
+    last = int(rows["step"].max())
+    thinned = {name: points[:: 1 + last // MOST_STEPS] for name, points in curves.items()}
+    plot = Plot(
+        "", axes.whole("steps after the anchor", last), axes.shares("median share", [0]), _lines(thinned)
+    )
+    return Figure(
+        "How much of the effect stays in the carrier",
+        f"{setting} The share of the patch's effect on the hidden state that is still inside the carrier. "
+        + _BROKEN,
+        [plot, _shares(curves, "step", sorted({0, min(1, last), last // 2, last}))],
+        _keys(curves),
+    )
+
+
+def _single(rows: table.Table, kind: str, setting: str) -> Figure:
+    """One number for each checkpoint: over all its units, then in each stratum."""
+    title, heading = "How well the patch points along the true difference", "Median cosine"
+    caption = f"{setting} A cosine of 1 is the same direction. {_BROKEN}"
+    if kind == "composition":
+        title, heading = "Whether a joint patch is the sum of its parts", "Largest gap"
+        caption = f"{setting} The gap between a joint patch and its single patches less the zero-edit patch."
+
+    def summary(values: Array) -> str:
+        if not len(values):
+            return "–"
+        return _text(float(values.max()) if kind == "composition" else _median(values, -np.inf))
+
+    strata = sorted(set(rows["stratum"].tolist()))
+    lines = []
+    for (checkpoint,), each in table.group(rows, ["checkpoint"]).items():
+        values, within = rows["value"][each], rows["stratum"][each]
+        lines.append([checkpoint, summary(values), *(summary(values[within == name]) for name in strata)])
+    return Figure(title, caption, [Numbers(["Checkpoint", heading, *(f"in {s}" for s in strata)], lines)])

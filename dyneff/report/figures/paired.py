@@ -1,0 +1,93 @@
+"""The claim's route against each control that must be worse, unit by unit."""
+
+import numpy as np
+
+from dyneff.core.decisions import Pairing
+from dyneff.core.world import Array
+from dyneff.report.case import Case, telling_checkpoint
+from dyneff.report.figures import axes
+from dyneff.report.figures.shapes import MOST_PANELS, OWN, Figure, Key, Mark, Plot, Point, Row, Strips
+from dyneff.report.wording import percent, place
+
+MOST_DOTS = 256
+
+
+def wins(case: Case) -> Figure | None:
+    if case.focus is None:
+        return None
+    trial = case.result.trials[case.focus]
+    grouped: dict[tuple[int, str, str], list[Pairing]] = {}
+    for result in trial.checkpoints:
+        for index, control in enumerate(result.controls):
+            for pairing in control.pairings:
+                grouped.setdefault((index, control.variant.route, pairing.metric), []).append(pairing)
+    rows = [
+        Row(
+            f"{route}, {metric}",
+            [Mark(OWN, each.worse / each.units, not each.held) for each in pairings],
+            f"{sum(each.held for each in pairings)} of {len(pairings)} hold",
+            all(each.held for each in pairings),
+            case.controls[index].fraction,
+        )
+        for (index, route, metric), pairings in grouped.items()
+    ]
+    if not rows:
+        return None
+    values = [value for row in rows for value in (row.level or 0, *(mark.value for mark in row.marks))]
+    return Figure(
+        "How often each control is worse",
+        f"{place(trial)}One mark for each checkpoint and stratum. The upright line is the share needed.",
+        [Strips(axes.shares(f"units in which the control is worse than {case.claim.route}", values), rows)],
+        [Key(OWN, "holds", line=False), Key(OWN, "does not hold", line=False, hollow=True)],
+    )
+
+
+def clouds(case: Case) -> Figure | None:
+    controls = (each for each in case.controls if each.must == "be_worse")
+    pairs = list(dict.fromkeys((each.route, metric) for each in controls for metric in each.metrics or ()))
+    if case.focus is None or not pairs:
+        return None
+    trial = case.result.trials[case.focus]
+    checkpoint = telling_checkpoint(trial).checkpoint
+    scores = case.scores(case.focus, list(dict.fromkeys(route for route, _ in pairs)))
+
+    def values(route: str, metric: str) -> Array:
+        rows = np.concatenate([scores.rows(checkpoint, route, stratum) for stratum in scores.strata])
+        eligible = scores.evidence.values("eligible", rows) == 1
+        return np.where(eligible, scores.evidence.values(metric, rows), np.nan)
+
+    plots, units = [], 0
+    for route, metric in pairs[: MOST_PANELS + 1]:
+        both = np.stack([values(case.claim.route, metric), values(route, metric)])
+        units = both.shape[1]
+        both = both[:, np.isfinite(both).all(axis=0)]
+        title = f"{metric}: worse in {percent(int((both[1] > both[0]).sum()) / units)}"
+        plots.append(_cloud(title, case.claim.route, route, _thin(both)))
+    caption = (
+        f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit, and above the diagonal "
+    )
+    caption += "the control is worse. Broken units are not drawn, and far outliers sit on the edge."
+    if units > MOST_DOTS:
+        caption += f" Thinned to {MOST_DOTS} of {units:,} units, evenly spaced in order of the difference."
+    return Figure("Each unit against its controls", caption, plots, layout="wide" * (len(plots) > 2))
+
+
+def _thin(both: Array) -> Array:
+    """Spacing by the difference keeps the share of dots on each side of the diagonal."""
+    order = np.argsort(both[1] / 2 - both[0] / 2, kind="stable")
+    if len(order) > MOST_DOTS:
+        order = order[(2 * np.arange(MOST_DOTS) + 1) * len(order) // (2 * MOST_DOTS)]
+    return both[:, order]
+
+
+def _cloud(title: str, own: str, control: str, both: Array) -> Plot:
+    ordered = np.sort(both.ravel()) if both.size else np.zeros(1)
+    trim = len(ordered) // 100
+    low, high = float(ordered[trim]), float(ordered[-1 - trim])
+    across, up = (
+        axes.logarithmic(name, low / 1.2, high * 1.2)
+        if 0 < 20 * low < high
+        else axes.linear(name, [low, high])
+        for name in (own, control)
+    )
+    return Plot(title, across, up, cloud=[Point(x, y) for x, y in both.T.tolist()])

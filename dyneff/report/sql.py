@@ -1,0 +1,54 @@
+"""The queries that give the report's tables from the results database."""
+
+from collections.abc import Mapping
+
+from dyneff.core.decisions import Trial
+from dyneff.core.series import Variant, describe
+from dyneff.report.case import Case, route_results
+
+CLAIMS = "SELECT * FROM claims;"
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _value(value: object) -> str:
+    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value).lower()
+
+
+def _equal(values: Mapping[str, object]) -> list[str]:
+    return [f"{name} = {_value(value)}" for name, value in values.items()]
+
+
+def trial_queries(case: Case, trial: Trial) -> list[str]:
+    key = {"claim": case.name, "rank": trial.rank or 0, "subset": describe(trial.where)}
+    where = " AND ".join(_equal(key | {"fitted_on": trial.fitted_on}))
+    paired = any(control.must == "be_worse" for control in case.controls)
+    tables = ["cells", *["controls"] * bool(case.controls), *["pairings"] * paired]
+    return [*(f"SELECT * FROM {name} WHERE {where};" for name in tables), _medians(case, trial)]
+
+
+def _medians(case: Case, trial: Trial) -> str:
+    claim, split = case.claim, case.claim.split or ""
+    variants = [each.variant for each in route_results(trial.checkpoints[0]).values()]
+    subset = _equal({_name(name): value for name, value in trial.where.items()})
+    if case.protocol.table:
+        checkpoints = ", ".join(_value(result.checkpoint) for result in trial.checkpoints)
+        tests = [*_equal({"split": split}), f"checkpoint IN ({checkpoints})", *subset]
+        tests.append(f"route IN ({', '.join(_value(each.route) for each in variants)})")
+        tests.append(f"rank IN (0, {trial.rank})" if trial.rank else "rank = 0")
+    else:
+        rows = ", ".join(f"({', '.join(map(_value, each))})" for each in variants)
+        tests = [
+            *_equal({"panel": claim.panel, "split": split}),
+            f"({', '.join(Variant._fields)}) IN ({rows})",
+        ]
+        if subset:
+            inner = " AND ".join([*_equal({"split": split}), *subset])
+            tests.append(f"unit IN (SELECT unit FROM units WHERE {inner})")
+    medians = ", ".join(f"median({_name(name)})" for name in case.protocol.metrics_of(claim))
+    return (
+        f"SELECT checkpoint, route, stratum, {medians}\nFROM scores WHERE {' AND '.join(tests)}\n"
+        "GROUP BY ALL ORDER BY ALL;"
+    )
