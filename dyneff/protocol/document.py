@@ -21,9 +21,11 @@ from dyneff.protocol.values import MAX_BYTES, MAX_DEPTH, MAX_NUMBER, MAX_VALUES
 Location: TypeAlias = tuple[str | int, ...]
 Problem: TypeAlias = tuple[Location, str]
 
+MAX_PROBLEMS = 100
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]*)")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(?:(\s*):)?')
 
 
 def dotted(location: Location) -> str:
@@ -45,9 +47,9 @@ class Document:
 
     def error(self, problems: list[Problem]) -> InputError:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self.line(problem[0]))
-        return InputError(
-            *(f"{self.name}:{self.line(at)}: {dotted(at) or 'protocol'}: {text}" for at, text in ordered)
-        )
+        lines = [f"{self.name}:{self.line(at)}: {dotted(at) or 'protocol'}: {text}" for at, text in ordered]
+        more = [f"{self.name}: has more problems than these"] * (len(lines) > MAX_PROBLEMS)
+        return InputError(*lines[:MAX_PROBLEMS], *more)
 
 
 def read_text(path: Path, name: str, limit: int | None = None) -> str:
@@ -65,13 +67,43 @@ def read_document(path: Path, name: str) -> Document:
     text = read_text(path, name, MAX_BYTES)
     document = Document(name)
     try:
-        _Builder(document, iter(YAML(typ="safe", pure=True).parse(text))).run()
+        _Builder(document, iter(YAML(typ="safe", pure=True).parse(_as_yaml(text)))).run()
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{name}:{line}: not valid YAML or JSON: {error.problem}") from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         raise InputError(f"{name}: not valid YAML or JSON: {str(error).splitlines()[0]}") from None
     return document
+
+
+def _as_yaml(text: str) -> str:
+    """JSON respelt, line for line, where YAML would refuse it or read it otherwise. Other text as it is."""
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+    def respell(token: re.Match[str]) -> str:
+        return json.dumps(json.loads(token[1])) + ("" if token[2] is None else ":" + token[2])
+
+    return _JSON_TOKEN.sub(respell, text).replace("\t", " ")
+
+
+class _Spelt:
+    """A number that remembers its spelling, for when it is a name: the id 1.10 is not 1.1."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Whole(_Spelt, int):
+    pass
+
+
+class _Decimal(_Spelt, float):
+    pass
 
 
 class _Builder:
@@ -152,7 +184,9 @@ class _Builder:
         if abs(float(text)) > MAX_NUMBER:
             self.document.problems.append((at, "is too large to hash exactly: use a number below 2^53"))
             return 1
-        return int(text) if _WHOLE.fullmatch(text) else float(text)
+        number = _Whole(text) if _WHOLE.fullmatch(text) else _Decimal(text)
+        number.text = text
+        return number
 
 
 def _clean(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a schema cannot see: names that refer to nothing, and designs that would leak."""
 
+import re
 from collections.abc import Collection, Iterator
 from graphlib import CycleError
 from pathlib import PurePosixPath, PureWindowsPath
@@ -9,11 +10,14 @@ from dyneff.core.series import CARRIER_ROUTES, DERIVED_ROUTES, FREE_ROUTES, ROUT
 from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.parts import Borrowed, Carrier, Panel
+from dyneff.protocol.parts import Borrowed, Carrier, Component, Panel, Range, Where
 from dyneff.protocol.values import MAX_UNITS
+from dyneff.protocol.variants import metrics_in
 
 BUILT_IN_METRICS = ("M1", "M2", "M3", "M4", "M5")
 _RUN_ONLY = ("horizon", "visible", "actions", "strata", "edits", "splits", "carriers", "metrics", "scales")
+_USE = re.compile(r"[\w.-]+@[0-9]+|[\w-]+(\.[\w-]+)*(?<!\.py):\w+(\.\w+)*")
+_MAX_CONTROLS = 100
 Problems = Iterator[Problem]
 
 
@@ -35,14 +39,25 @@ class _Checker:
         if (protocol.world is None) == (protocol.table is None):
             yield (), "give either `world`, to run a model, or `table`, to judge scores from elsewhere"
             return
+        for name, claim in protocol.claims.items():
+            lists = (
+                protocol.controls.get(item, ()) if isinstance(item, str) else [item]
+                for item in claim.controls
+            )
+            if sum(map(len, lists)) > _MAX_CONTROLS:
+                yield ("claims", name, "controls"), f"are more than the limit of {_MAX_CONTROLS}: use fewer"
+                return
         yield from self.table() if protocol.table else self.run()
-        for index, path in enumerate(protocol.files):
+        paths: dict[Location, str] = {("files", index): path for index, path in enumerate(protocol.files)}
+        paths["table", "units"] = (protocol.table and protocol.table.units) or ""
+        for at, path in paths.items():
             if is_absolute(path):
-                yield ("files", index), "is an absolute path: give it relative to the protocol file"
+                yield at, "is an absolute path: give it relative to the protocol file"
         for name, panel in protocol.panels.items():
             yield from self.panel(("panels", name), panel)
+        references = protocol.references
         for name, claim in protocol.claims.items():
-            yield from self.claim(("claims", name), claim)
+            yield from self.claim(("claims", name), claim, references)
         try:
             _ = protocol.claim_order
         except CycleError as error:
@@ -51,8 +66,31 @@ class _Checker:
 
     def refer(self, at: Location, name: str, section: str) -> Problems:
         known = getattr(self.protocol, section)
-        if name not in known and (section, name) not in self.unread:
+        if name not in known and not {(section,), (section, name)} & self.unread:
             yield at, f'"{name}" is not in `{section}` {suggest(name, known)}'
+
+    def component(self, at: Location, component: Component) -> Problems:
+        if not _USE.fullmatch(component.use):
+            forms = (
+                "`NAME@VERSION` for a built-in, or `module:name` for your own, with no folder and no `.py`"
+            )
+            yield at, f'"{component.use}" is not a name that can be loaded: write {forms}'
+
+    def ranges(self, at: Location, where: Where) -> Problems:
+        for name, bounds in where.items():
+            if not isinstance(bounds, Range):
+                continue
+            if bounds.min is None and bounds.max is None:
+                yield (*at, name), "is empty: give `min`, `max` or both"
+            elif bounds.min is not None and bounds.max is not None and bounds.min > bounds.max:
+                yield (*at, name), "has `min` above `max`: swap them"
+
+    def distinct(self, at: Location, columns: Collection[str]) -> Problems:
+        """SQL does not tell column names apart by case."""
+        seen: dict[str, str] = {}
+        for name in sorted(columns):
+            if (first := seen.setdefault(name.lower(), name)) != name:
+                yield at, f'"{first}" and "{name}" differ only in case, which SQL does not see: rename one'
 
     def split(self, at: Location, name: str, roles: Collection[str], use: str) -> Problems:
         yield from self.refer(at, name, "splits")
@@ -64,18 +102,29 @@ class _Checker:
         for key in (*_RUN_ONLY, "diagnostics"):
             if getattr(self.protocol, key):
                 yield (key,), "does not apply to a table study: remove it"
+        claims = self.protocol.claims.values()
+        features = {key for claim in claims for where, _ in claim.subsets for key in where}
+        yield from self.distinct(("claims",), metrics_in(self.protocol) | features)
 
     def run(self) -> Problems:
         protocol = self.protocol
         for key in ("horizon", "strata", "edits", "splits", "scales"):
             if not getattr(protocol, key) and not any(at[0] == key for at in self.unread):
                 yield (key,), "is missing: a study with a `world` needs it"
+        assert protocol.world
+        yield from self.component(("world",), protocol.world)
+        yield from self.distinct(("metrics",), protocol.metrics)
         for name, metric in protocol.metrics.items():
             if name.lower() in map(str.lower, (*BUILT_IN_METRICS, *SCORE_COLUMNS)):
                 yield ("metrics", name), "is the name of a built-in metric or column: choose another"
             if metric.built_in:
                 yield ("metrics", name), "must be given as `module:function`"
+            else:
+                yield from self.component(("metrics", name), metric)
+        for name, stratum in protocol.strata.items():
+            yield from self.ranges(("strata", name, "where"), stratum.where)
         for name, edit in protocol.edits.items():
+            yield from self.ranges(("edits", name, "where"), edit.where)
             if isinstance(edit.amplitudes, dict) and set(edit.amplitudes) != set(edit.fields):
                 yield ("edits", name, "amplitudes"), f"must have a list for each of {', '.join(edit.fields)}"
         yield from self.splits()
@@ -109,8 +158,12 @@ class _Checker:
             for key in ("model", "train", "weights", "key", "prefix", "site", "probe"):
                 if getattr(panel, key):
                     yield (*at, key), "does not apply to a table study: remove it"
+            if by_file:
+                yield (*at, "checkpoints"), "names files, which a table study does not read: list the ids"
             return
-        if not panel.model:
+        if panel.model:
+            yield from self.component((*at, "model"), panel.model)
+        else:
             yield (*at, "model"), "is missing: name the model"
         if by_file and (panel.weights or panel.train):
             yield at, "names a file for each checkpoint, so `weights` and `train` do not apply: remove them"
@@ -125,7 +178,7 @@ class _Checker:
                     yield (*at, "checkpoints"), f'"{name}" is a training seed, so make it a whole number'
             if split := self.protocol.splits.get(panel.train.split):
                 units = split.units_per_stratum * len(self.protocol.strata_in(panel.train.split))
-                if panel.train.batch > units:
+                if panel.train.batch > units and not any(gone[0] == "strata" for gone in self.unread):
                     yield (*at, "train", "batch"), f"is {panel.train.batch}, but an anchor has {units} units"
 
     def slots(self, split: str | None) -> tuple[str, ...] | None:
@@ -161,7 +214,7 @@ class _Checker:
             if isinstance(item, Diagnostic) and item.kind == "spectrum" and carrier.basis != "svd":
                 yield (*at, "carrier"), "has no spectrum of its own: name a carrier with `basis: svd`"
 
-    def claim(self, at: Location, claim: Claim) -> Problems:
+    def claim(self, at: Location, claim: Claim, references: dict[str, str]) -> Problems:
         protocol = self.protocol
         yield from self.subject(at, claim)
         for name in claim.needs:
@@ -169,7 +222,6 @@ class _Checker:
         for index, item in enumerate(claim.controls):
             if isinstance(item, str):
                 yield from self.refer((*at, "controls", index), item, "controls")
-        references = protocol.references
         for control in protocol.controls_of(claim):
             if control.to == control.route:
                 yield (*at, "controls"), f"compares {control.route} with itself: name another route in `to`"
@@ -178,6 +230,9 @@ class _Checker:
         if claim.role == "confirmatory" and isinstance(claim.rank, SmallestOf):
             yield (*at, "rank"), "a confirmatory claim may not select a rank: do so in an exploratory claim"
         yield from self.table_claim(at, claim) if protocol.table else self.run_claim(at, claim)
+
+    def thresholds_at(self, at: Location, claim: Claim) -> Location:
+        return ("thresholds",) if claim.thresholds is None else (*at, "thresholds")
 
     def table_claim(self, at: Location, claim: Claim) -> Problems:
         protocol = self.protocol
@@ -188,14 +243,15 @@ class _Checker:
         if not claim.split and any(other.split for other in protocol.claims.values()):
             yield (*at, "split"), "is missing: when one claim names a split, all must"
         if not protocol.thresholds_of(claim):
-            yield ("thresholds",), "is empty: give thresholds for each stratum"
+            yield self.thresholds_at(at, claim), "is empty: give thresholds for each stratum"
         if any(fit for _, fit in claim.subsets):
             yield (*at, "for_every"), "`fit` does not apply to a table study: remove it"
         selectors = [other for other in protocol.claims.values() if isinstance(other.rank, SmallestOf)]
         if claim.role == "confirmatory" and any(o.split == claim.split and o is not claim for o in selectors):
             yield (*at, "split"), "is also used to select a rank: confirm on rows of another `split`"
-        for name in {*protocol.metrics_of(claim), *(key for where, _ in claim.subsets for key in where)}:
-            if name.lower() in SCORE_COLUMNS and (name != "anchor" or name in protocol.metrics_of(claim)):
+        features = {key for where, _ in claim.subsets for key in where} - {"anchor"}
+        for name in sorted({*protocol.metrics_of(claim), *features}):
+            if name.lower() in SCORE_COLUMNS:
                 yield at, f'uses "{name}" as a metric or feature, but that name is taken: rename the column'
 
     def run_claim(self, at: Location, claim: Claim) -> Problems:
@@ -209,12 +265,12 @@ class _Checker:
             yield (*at, "split"), "is not a confirmation split: use one, or say `role: exploratory`"
         if split.role == "confirmation" and isinstance(claim.rank, SmallestOf):
             yield (*at, "split"), "a confirmation split may not select a rank: use a development split"
-        home: Location = ("thresholds",) if claim.thresholds is None else (*at, "thresholds")
-        limits = protocol.thresholds_of(claim)
+        home, limits = self.thresholds_at(at, claim), protocol.thresholds_of(claim)
         for stratum in protocol.strata_of(claim):
             if stratum in protocol.strata and stratum not in limits:
                 yield home, f'has none for the stratum "{stratum}": add them'
-        known = (*BUILT_IN_METRICS, *protocol.metrics)
+        unread = (str(gone[-1]) for gone in self.unread if gone[0] == "metrics")
+        known = (*BUILT_IN_METRICS, *protocol.metrics, *unread)
         for stratum, metrics in limits.items():
             yield from self.refer((*home, stratum), stratum, "strata")
             for name in (name for name in metrics if name not in known):

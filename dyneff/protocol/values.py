@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-MAX_BYTES = 1_000_000
-MAX_VALUES = 100_000
+MAX_BYTES = 200_000
+MAX_VALUES = 10_000
 MAX_DEPTH = 32
 MAX_UNITS = 2_000_000
 MAX_FRAMES = 10_000
