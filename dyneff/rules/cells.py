@@ -1,7 +1,7 @@
 """The rules for units, cells and controls.
 
 A broken unit stays in every denominator and never helps a claim: it fails a cell, counts as passing
-in a control that must fail, and makes its pair no win.
+in a control that must fail, makes its pair no win, and equals nothing.
 """
 
 import math
@@ -28,8 +28,12 @@ class Sample:
     def of(cls, metrics: Mapping[str, Array], eligible: Array) -> "Sample":
         return cls(metrics, ~(np.isfinite(list(metrics.values())).all(axis=0) & (eligible == 1)))
 
+    def within(self, name: str, limit: float) -> Array:
+        within: Array = np.isfinite(self.metrics[name]) & (self.metrics[name] <= limit)
+        return within
+
     def passes(self, thresholds: Mapping[str, float]) -> Array:
-        within = [self.metrics[name] <= limit for name, limit in thresholds.items()]
+        within = [self.within(name, limit) for name, limit in thresholds.items()]
         passing: Array = np.all(within, axis=0) & ~self.broken
         return passing
 
@@ -59,7 +63,7 @@ def judge_cell(stratum: str, sample: Sample, thresholds: Mapping[str, float], co
     units, broken = len(sample.broken), int(sample.broken.sum())
     passing, need = int(sample.passes(thresholds).sum()), needed(coverage, units)
     medians = {name: sample.median(name, math.inf) for name in sorted(thresholds)}
-    failing = {name: int((~(sample.metrics[name] <= thresholds[name])).sum()) for name in medians}
+    failing = {name: units - int(sample.within(name, thresholds[name]).sum()) for name in medians}
     high = [name for name, median in medians.items() if not median <= thresholds[name]]
     reason = f"{passing} of {units} units pass, {need} needed"
     if broken:
@@ -132,8 +136,12 @@ def must_be_worse(pairings: Sequence[Pairing]) -> tuple[bool, str]:
     return weakest.held, text
 
 
-def must_equal(gaps: Array, to: str, tolerance: float) -> tuple[bool, str, float | None]:
+def must_equal(
+    cells: Sequence[Cell], gaps: Array, to: str, tolerance: float
+) -> tuple[bool, str, float | None]:
     gap = finite(float(np.abs(gaps).max()))
     if gap is None:
         return False, f"the gap to {to} is not finite in {int((~np.isfinite(gaps)).sum())} units", None
+    if broken := next((cell for cell in cells if cell.broken), None):
+        return False, f"{broken.stratum}: {broken.reason}", gap
     return gap <= tolerance, f"the largest gap to {to} is {gap:.3g}, and {tolerance:.3g} is allowed", gap

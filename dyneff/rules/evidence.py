@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 
 from dyneff.core import table
 from dyneff.core.series import SERIES_COLUMNS, Series, Variant
 from dyneff.core.world import Array
-from dyneff.protocol.claims import Claim
+from dyneff.protocol.claims import Claim, SmallestOf
 from dyneff.protocol.model import Protocol
+from dyneff.protocol.parts import Borrowed
 from dyneff.worlds.units import matches
 
 _NO_ROWS = np.empty(0, dtype=np.int64)
@@ -43,7 +44,14 @@ class Evidence:
         self, claim: Claim, variants: Sequence[Variant], where: Mapping[str, bool | float]
     ) -> Gathered:
         found, strata = Gathered(), self.protocol.strata_of(claim)
-        for checkpoint in self.protocol.panels[claim.panel].checkpoints:
+        features = self.scores if self.protocol.table else self.units
+        absent = [name for name in (*self.protocol.metrics_of(claim), "eligible") if name not in self.scores]
+        absent += [name for name in sorted(where) if name not in features]
+        if absent and self.scores:
+            found.problems.append(f"nothing is stored for {', '.join(absent)}")
+        if any(name not in features for name in where):
+            where = {}
+        for checkpoint in sorted(self.protocol.panels[claim.panel].checkpoints):
             for variant in variants:
                 stored = self.stored(claim, checkpoint, variant)
                 for stratum in sorted(set(stored) - set(strata)):
@@ -60,8 +68,10 @@ class Evidence:
         """A series' rows in each stratum."""
         if not self.protocol.table:
             return self._series.get(Series(claim.panel, checkpoint, claim.split or "", variant), {})
-        # An imported route that has no rank serves every rank.
-        keys = {Series("", checkpoint, claim.split or "", each) for each in (variant, Variant(variant.route))}
+        # An imported route that has no rank serves every rank, but cannot be what selects one.
+        selects = isinstance(claim.rank, SmallestOf) and variant.route == claim.route
+        variants = {variant} if selects else {variant, Variant(variant.route)}
+        keys = [Series("", checkpoint, claim.split or "", each) for each in variants]
         parts = [self._series.get(key, {}) for key in keys]
         strata = {stratum for part in parts for stratum in part}
         return {name: np.concatenate([part.get(name, _NO_ROWS) for part in parts]) for name in strata}
@@ -71,11 +81,11 @@ class Evidence:
     ) -> None:
         split = self.protocol.splits[claim.split or ""]
         rows = self._rosters.get((claim.split, stratum), _NO_ROWS)
-        if len(rows) != (count := split.units_per_stratum * len(split.blocks)):
-            found.problems.append(f"{stratum}: {len(rows)} units were drawn, and {count} are registered")
+        drawn, count = len(np.unique(self._roster[rows])), split.units_per_stratum * len(split.blocks)
+        if drawn != count:
+            found.problems.append(f"{stratum}: {drawn} units were drawn, and {count} are registered")
             return
-        features = {name: self.units[name][rows] for name in where if name in self.units}
-        inside = matches(features, where, len(rows))
+        inside = matches({name: self.units[name][rows] for name in where}, where, len(rows))
         if not inside.any():
             found.problems.append(f"{stratum}: no unit is in this subset")
         expected, others = np.sort(self._roster[rows[inside]]), self._roster[rows[~inside]]
@@ -91,19 +101,23 @@ class Evidence:
         counts = self.protocol.table.units_per_stratum
         count = counts[claim.split or ""] if isinstance(counts, dict) else counts
         cells = {key: rows for key, rows in found.rows.items() if key[2] == stratum}
-        for key, rows in cells.items() if where and self.scores else ():
+        for key, rows in cells.items() if where else ():
             cells[key] = rows[matches({name: self.scores[name][rows] for name in where}, where, len(rows))]
-        expected = reduce(np.union1d, (self._codes[rows] for rows in cells.values()), _NO_ROWS)
+        expected = np.flatnonzero(np.bincount(self._codes[np.concatenate(list(cells.values()))]))
         if self.protocol.table.units:
             expected = np.intersect1d(expected, self._roster)
-            if len(unseen := np.setdiff1d(self._roster, self._codes)):
-                found.problems.append(f"pinned units with no row at all: {self._list(unseen)}")
+            if len(self._unseen):
+                found.problems.append(f"pinned units with no row at all: {self._list(self._unseen)}")
         if len(expected) != count:
             found.problems.append(
                 f"{stratum}: the table has {len(expected)} units, and {count} are registered"
             )
         for key, rows in cells.items():
             found.rows[key] = self._line_up(found, key, rows, expected)
+
+    @cached_property
+    def _unseen(self) -> Array:
+        return np.setdiff1d(self._roster, self._codes)
 
     def _line_up(self, found: Gathered, key: tuple[str, Variant, str], rows: Array, expected: Array) -> Array:
         rows = rows[np.argsort(self._codes[rows], kind="stable")]
@@ -132,16 +146,20 @@ class Evidence:
         """The checks that every run makes unasked, as far as they touch this claim."""
         if self.protocol.table:
             return []
-        splits = {claim.split, *(self.protocol.carriers[claim.carrier].fit if claim.carrier else ())}
+        panel, carriers = self.protocol.panels[claim.panel], [claim.carrier] if claim.carrier else []
+        if carriers and isinstance(basis := self.protocol.carriers[carriers[0]].basis, Borrowed):
+            carriers.append(basis.of)
+        splits = {claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit}
+        splits |= {split for name in carriers for split in self.protocol.carriers[name].fit}
         relevant = [
             check
             for check in self.checks
             if check["split"] in splits
             and check["panel"] in ("", claim.panel)
-            and check["carrier"] in ("", claim.carrier)
+            and check["carrier"] in ("", *carriers)
         ]
         made = {check["name"] for check in relevant if check["split"] == claim.split}
         absent = [
             f"the check {name} was not made" for name in ("replay", "order", "disjoint") if name not in made
         ]
-        return absent + sorted({f"{c['name']}: {c['detail']}" for c in relevant if not c["passed"]})
+        return absent + sorted({f"{c['name']}: {c['detail']}" for c in relevant if c["passed"] != 1})

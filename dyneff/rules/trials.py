@@ -72,7 +72,7 @@ class TrialScores:
             assert control.to and control.tolerance is not None
             rows = np.concatenate([self.rows(checkpoint, route, stratum) for stratum in self.strata])
             held, reason, gap = cells.must_equal(
-                self.evidence.values("gap", rows), control.to, control.tolerance
+                results, self.evidence.values("gap", rows), control.to, control.tolerance
             )
             numbers = {"to": control.to, "gap": gap, "tolerance": control.tolerance}
         else:
