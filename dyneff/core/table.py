@@ -1,6 +1,7 @@
 """Tables in memory: a dict of equally long numpy columns. Text is held as `object`."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -60,11 +61,15 @@ def merge(results: Iterable[Tables]) -> Tables:
 
 def factorise(values: Array) -> tuple[list[Any], Array]:
     """The sorted distinct values, and each row's place among them."""
+    if len(values) > 1 and values.strides == (0,):
+        return values[:1].tolist(), np.zeros(len(values), dtype=np.int64)
     if values.dtype != object:
-        distinct, codes = np.unique(values, return_inverse=True)
-        return distinct.tolist(), codes
+        distinct = np.unique(values)
+        return distinct.tolist(), np.searchsorted(distinct, values)
     items = values.tolist()
     places = {item: place for place, item in enumerate(sorted(set(items)))}
+    if len(places) == 1:
+        return list(places), np.zeros(len(values), dtype=np.int64)
     return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
 
 
@@ -72,29 +77,51 @@ def group(table: Table, names: Sequence[str]) -> dict[tuple[Any, ...], Array]:
     """The row numbers of each distinct combination of the named columns."""
     if not size(table):
         return {}
-    codes = np.stack([factorise(table[name])[1] for name in names])
-    order = np.lexsort(codes[::-1])
-    starts = np.flatnonzero(np.diff(codes[:, order], prepend=-1).any(axis=0))
-    keys = zip(*(table[name][order[starts]].tolist() for name in names), strict=True)
-    return dict(zip(keys, np.split(order, starts[1:]), strict=True))
+    factors = (factorise(table[name]) for name in reversed(names))
+    # Narrow integers sort by radix, in one pass.
+    varying = [codes.astype(np.min_scalar_type(len(words))) for words, codes in factors if len(words) > 1]
+    varying = varying or [np.zeros(size(table), dtype=np.uint8)]
+    order = np.lexsort(varying)
+    starts = np.flatnonzero(np.any([np.diff(codes[order]) for codes in varying], axis=0)) + 1
+    keys = zip(*(table[name][order[[0, *starts]]].tolist() for name in names), strict=True)
+    return dict(zip(keys, np.split(order, starts), strict=True))
+
+
+def _ascending(columns: Iterable[Array], count: int) -> Array:
+    """The order of rows by each column in turn. Only rows that still tie are sorted again."""
+    order, tied, runs = np.arange(count), np.arange(count), np.zeros(count, dtype=np.int64)
+    for values in columns:
+        values = values[order[tied]]
+        if (values == values[:1]).all():
+            continue
+        inner = np.argsort(values)
+        inner = inner[np.argsort(runs[inner].astype(np.min_scalar_type(runs[-1])), kind="stable")]
+        order[tied], values = order[tied[inner]], values[inner]
+        runs = np.concatenate([[0], np.cumsum((values[1:] != values[:-1]) | (runs[1:] != runs[:-1]))])
+        still = np.bincount(runs)[runs] > 1
+        tied, runs = tied[still], runs[still]
+    return order
 
 
 def digest_rows(table: Table) -> str:
-    """A digest of the values, whatever the order of rows and columns."""
-    header: dict[str, Any] = {}
-    columns = []
-    for name in sorted(table):
-        values = table[name]
+    """A digest of the values, whatever the order of rows and columns.
+
+    A value is the bits of a float64, with one NaN and one zero. Text is its place among the column's words.
+    """
+    words, bits = dict[str, list[str]](), dict[str, Array]()
+    for name, values in sorted(table.items()):
         if values.dtype == object:
-            words, values = factorise(values)
-            header[name] = hashlib.sha256("\0".join(words).encode()).hexdigest()
-        else:
-            header[name] = None
-        columns.append(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8"))
-    rows = np.stack(columns, axis=1) if columns else np.empty((0, 1))
-    # Big-endian bytes, so that the order of rows is the same on every machine.
-    packed = np.sort(rows.astype(">f8").view(f"V{8 * rows.shape[1]}").ravel())
-    return digest({"columns": header, "rows": hashlib.sha256(packed.tobytes()).hexdigest()})
+            words[name], values = factorise(values)
+        floats = np.add(values, 0.0, dtype=np.float64)
+        floats[np.isnan(floats)] = np.nan
+        bits[name] = floats.view(np.uint64)
+    order = _ascending(bits.values(), size(table))
+    hashes = {}
+    for name, values in bits.items():
+        hashed = hashlib.sha256(json.dumps(words.get(name)).encode())
+        hashed.update(values[order].astype("<u8", copy=False).data)
+        hashes[name] = hashed.hexdigest()
+    return digest(hashes)
 
 
 def digest_tables(tables: Tables) -> str:

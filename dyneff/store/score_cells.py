@@ -12,18 +12,19 @@ from dyneff.core.world import Array
 from dyneff.store.sheets import Sheet
 
 _MISSING = "('na', 'n/a', '#n/a', '<na>', 'null', 'none')"
+_GROUPED = r"[\s\pZ]*[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}[\s\pZ]*"
 _TRUE, _FALSE = "('true', 't', 'yes', 'y')", "('false', 'f', 'no', 'n')"
 
 
 class Spelling(IntEnum):
     PLAIN = 0
+    """A number whose marks do not matter, or a word for a missing one."""
     BLANK = 1
-    FLAG = 2
-    TEXT = 3
-    DOT = 4
-    COMMA = 5
-    DOT_OR_THOUSANDS = 6
-    COMMA_OR_THOUSANDS = 7
+    OTHER = 2
+    DOT = 3
+    COMMA = 4
+    DOT_OR_THOUSANDS = 5
+    COMMA_OR_THOUSANDS = 6
 
 
 def clean(text: str) -> str:
@@ -59,44 +60,60 @@ class Numbers:
     values: Array
     spellings: Array
 
-    @staticmethod
-    def sql(sheet: Sheet, column: int, flags: bool) -> tuple[str, str]:
-        """Expressions for both. Later branches are tried only on the cells that the first cannot read."""
-        if column in sheet.floats:
-            blank = f"CASE WHEN c{column} IS NULL THEN {Spelling.BLANK} ELSE {Spelling.PLAIN} END::TINYINT"
-            return f"c{column}::DOUBLE", blank
-        cell = sheet.text(column)
-        word = f"lower(trim({cell}))"
-        number = f"TRY_CAST(replace(replace({word}, ',', '.'), '−', '-') AS DOUBLE)"
-        flag = f", CASE WHEN {word} IN {_TRUE} THEN 1 WHEN {word} IN {_FALSE} THEN 0 END" * flags
-        value = f"coalesce(TRY_CAST({cell} AS DOUBLE), {number}{flag})"
-        grouped = f"regexp_full_match({word}, '[-+−]?[1-9][0-9]{{0,2}}[.,][0-9]{{3}}')"
-        spelling = f"""CASE
-            WHEN contains({cell}, ',') THEN
-                CASE WHEN {grouped} THEN {Spelling.COMMA_OR_THOUSANDS} ELSE {Spelling.COMMA} END
-            WHEN contains({cell}, '.') THEN
-                CASE WHEN starts_with({cell}, '0') THEN {Spelling.DOT}
-                WHEN {grouped} THEN {Spelling.DOT_OR_THOUSANDS} ELSE {Spelling.DOT} END
-            WHEN {word} = '' THEN {Spelling.BLANK}
-            WHEN {word} IN {_MISSING} OR contains({word}, 'nan') AND isnan({number}) THEN {Spelling.PLAIN}
-            WHEN {word} IN {_TRUE} OR {word} IN {_FALSE} THEN {Spelling.FLAG}
-            ELSE {Spelling.TEXT} END::TINYINT"""
-        return value, spelling
-
     @property
     def unreadable(self) -> Array:
         found: Array = np.isnan(self.values) & (self.spellings > Spelling.BLANK)
         return found
 
 
+def plain_number(sheet: Sheet, column: int) -> str:
+    """SQL for the cells that are ordinary numbers, which is most cells of most files."""
+    return f"TRY_CAST(c{column}{'' if column in sheet.floats else '::VARCHAR'} AS DOUBLE)"
+
+
+def read_numbers(
+    sheet: Sheet, columns: Mapping[str, int], plain: Table, flags: Collection[str]
+) -> dict[str, Numbers]:
+    """`plain` holds the ordinary numbers. A column is read again only if its spellings can matter."""
+    numbers = {key: Numbers(values, np.zeros(len(values), dtype=np.int8)) for key, values in plain.items()}
+
+    def look_closely(keys: list[str]) -> None:
+        pairs = [sql for key in keys for sql in _spelt(sheet, columns[key], key in flags)]
+        found = iter(
+            sheet.select({str(place): sql for place, sql in enumerate(pairs)}).values() if keys else ()
+        )
+        numbers.update({key: Numbers(next(found), next(found)) for key in keys})
+
+    look_closely(odd := [key for key, values in plain.items() if np.isnan(values).any()])
+    if any((each.spellings == Spelling.COMMA).any() for each in numbers.values()):
+        look_closely([key for key in plain if key not in odd])
+    return numbers
+
+
+def _spelt(sheet: Sheet, column: int, flags: bool) -> tuple[str, str]:
+    """SQL for each cell's value, and for its spelling."""
+    plain, cell = plain_number(sheet, column), sheet.text(column)
+    if column in sheet.floats:
+        return plain, f"if(c{column} IS NULL, {Spelling.BLANK}, {Spelling.PLAIN})::TINYINT"
+    word = f"lower(trim({cell}))"
+    number = f"TRY_CAST(replace(replace(trim({cell}), ',', '.'), '−', '-') AS DOUBLE)"
+    flag = f", CASE WHEN {word} IN {_TRUE} THEN 1 WHEN {word} IN {_FALSE} THEN 0 END" * flags
+    grouped = f"regexp_full_match({cell}, '{_GROUPED}')"
+    spelling = f"""CASE
+        WHEN contains({cell}, ',') THEN if({grouped}, {Spelling.COMMA_OR_THOUSANDS}, {Spelling.COMMA})
+        WHEN contains({cell}, '.') THEN if({grouped}, {Spelling.DOT_OR_THOUSANDS}, {Spelling.DOT})
+        WHEN {word} = '' THEN {Spelling.BLANK}
+        WHEN {word} IN {_MISSING} OR {number} IS NOT NULL THEN {Spelling.PLAIN}
+        ELSE {Spelling.OTHER} END::TINYINT"""
+    return f"coalesce({plain}, {number}{flag})", spelling
+
+
 def ambiguous(columns: Mapping[str, Numbers], rows: Array) -> Table:
     """The cells such as 1,234 whose mark the other cells of these rows do not explain."""
 
-    def used(*spellings: Spelling) -> bool:
+    def used(spelling: Spelling) -> bool:
         return any(
-            (rows & (each.spellings == spelling) & ~np.isnan(each.values)).any()
-            for each in columns.values()
-            for spelling in spellings
+            (rows & (each.spellings == spelling) & ~np.isnan(each.values)).any() for each in columns.values()
         )
 
     commas = used(Spelling.COMMA)

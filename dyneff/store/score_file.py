@@ -17,7 +17,7 @@ from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import metrics_in, routes_of
-from dyneff.store.score_cells import Ids, Numbers, Spelling, ambiguous, clean
+from dyneff.store.score_cells import Ids, Spelling, ambiguous, clean, plain_number, read_numbers
 from dyneff.store.sheets import Sheet, open_sheet
 
 _IDS = ("checkpoint", "split", "route", "stratum", "unit")
@@ -83,15 +83,15 @@ class _Rows:
     def __init__(self, sheet: Sheet, label: str, protocol: Protocol, columns: Mapping[str, int]) -> None:
         self.sheet, self.label, self.protocol, self.columns = sheet, label, protocol, columns
         self.features = _features(protocol)
-        self.flags = {"eligible", *self.features} - metrics_in(protocol) - {"anchor"}
-        expressions = {f"id {key}": sheet.text(columns[key]) for key in _IDS if key in columns}
-        numeric = [key for key in columns if key not in _IDS]
-        for key in numeric:
-            pair = Numbers.sql(sheet, columns[key], key in self.flags)
-            expressions[f"value {key}"], expressions[f"spelling {key}"] = pair
-        found, self.ragged = sheet.read(expressions)
-        self.ids = {key: Ids.of(found[f"id {key}"]) for key in _IDS if key in columns}
-        self.numbers = {key: Numbers(found[f"value {key}"], found[f"spelling {key}"]) for key in numeric}
+        found, self.ragged = sheet.read(
+            {
+                key: sheet.text(place) if key in _IDS else plain_number(sheet, place)
+                for key, place in columns.items()
+            }
+        )
+        self.ids = {key: Ids.of(found.pop(key)) for key in _IDS if key in columns}
+        flags = {"eligible", *self.features} - metrics_in(protocol) - {"anchor"}
+        self.numbers = read_numbers(sheet, columns, found, flags)
         self.notes: list[str] = []
         self.used = self._used()
 

@@ -44,8 +44,20 @@ class Sheet:
     def select(self, expressions: dict[str, str]) -> Table:
         """Each expression over all rows, in the file's order."""
         listed = ", ".join(f"{sql} AS e{place}" for place, sql in enumerate(expressions.values()))
-        found = fetch(self.connection, f"SELECT {listed} FROM {self.source}")
-        return dict(zip(expressions, found.values(), strict=True))
+        # Filling a table uses every core, and streaming a result does not.
+        self.connection.execute(f"CREATE OR REPLACE TABLE cells AS SELECT {listed} FROM {self.source}")
+        columns = self.connection.execute("DESCRIBE cells").fetchall()
+        return {key: self._column(*column[:2]) for key, column in zip(expressions, columns, strict=True)}
+
+    def _column(self, name: str, kind: str) -> Array:
+        if kind != "VARCHAR":
+            return fetch(self.connection, f"SELECT {name} FROM cells")[name]
+        # Each distinct word becomes one Python string, however many rows hold it.
+        self.connection.execute(f"CREATE OR REPLACE TYPE word AS ENUM (SELECT DISTINCT {name} FROM cells)")
+        ((words,),) = self.connection.execute("SELECT enum_range(NULL::word)").fetchall()
+        codes = fetch(self.connection, f"SELECT enum_code({name}::word) AS code FROM cells")["code"]
+        column: Array = np.array(words, dtype=object)[codes]
+        return column
 
     def read(self, expressions: dict[str, str]) -> tuple[Table, Array]:
         """The same, and which rows do not have the header's shape."""
