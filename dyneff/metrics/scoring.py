@@ -49,8 +49,8 @@ class Scorer:
         return scaled
 
     def score(self, units: Units, route: str, decoded: Array) -> Table:
-        """Each metric [unit] of `decoded` [unit, horizon + 1, field]. A rollout that is not finite gets NaN."""
-        truth, finite = truth_of(units, route), np.isfinite(decoded).all(axis=(1, 2))
+        """Each metric [unit] of `decoded` [unit, horizon + 1, field]. NaN where it is not finite."""
+        truth, finite = truth_of(units, route), np.asarray(np.isfinite(decoded).all(axis=(1, 2)))
         # Simulators and users' metrics are never handed a NaN.
         decoded = np.where(finite[:, None, None], decoded, truth)
         error, edited = self.errors(decoded, truth), units.request != 0

@@ -49,7 +49,7 @@ def draw(world: World, protocol: Protocol, split: str, block: int, seed: int) ->
 
 
 def _fingerprints(histories: Array) -> Array:
-    """A unit is its history, whatever is edited. Single precision hides the last bits, which machines vary."""
+    """A unit is its history, whatever is edited. Single precision hides the bits that machines vary."""
     rows = histories.astype("<f4").reshape(len(histories), -1) + 0
     return np.array([hashlib.blake2b(row.tobytes(), digest_size=8).hexdigest() for row in rows], dtype=object)
 

@@ -114,7 +114,8 @@ class TwoBall(World):
         overlap = 2 * RADIUS - _distance(decoded).min(axis=1)
         outside = np.abs(position).max(axis=(1, 2, 3)) - WALL
         jump = (np.sqrt(_dot(moved, moved)) - reach).max(axis=(1, 2))
-        return np.stack([overlap, outside, jump], axis=1) / 0.01
+        terms: Array = np.stack([overlap, outside, jump], axis=1) / 0.01
+        return terms
 
 
 def _dot(left: Array, right: Array) -> Array:
