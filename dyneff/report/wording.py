@@ -1,5 +1,7 @@
 """The words and number formats that all pages share."""
 
+import math
+
 from dyneff.core.decisions import ClaimSummary, Role, Trial
 from dyneff.core.series import describe
 from dyneff.core.verdict import Verdict, words
@@ -42,13 +44,15 @@ def when(time: str) -> str:
 
 
 def number(value: float | None) -> str:
-    if value is None:
+    if value is None or not math.isfinite(value):
         return "not finite"
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
 def percent(share: float) -> str:
     """To a tenth, and never rounded to all or to none."""
+    if not math.isfinite(100 * share):
+        return "–"
     share = round(share, 12)
     rounded = min(max(100 * share, 0.1), 99.9) if 0 < share < 1 else 100 * share
     return f"{rounded:.1f}".removesuffix(".0") + "%"

@@ -53,16 +53,9 @@ def _median(values: Array, broken_as: float) -> float:
     return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
 
 
-def _text(value: float) -> str:
-    return number(value if np.isfinite(value) else None)
-
-
 def _shares(curves: Curves, name: str, stops: list[int]) -> Numbers:
     values = {label: {point.x: point.y for point in points} for label, points in curves.items()}
-    rows = [
-        [label, *(percent(at[x]) if np.isfinite(at.get(x, np.nan)) else "–" for x in stops)]
-        for label, at in values.items()
-    ]
+    rows = [[label, *(percent(at.get(x, np.nan)) for x in stops)] for label, at in values.items()]
     return Numbers(["Checkpoint", *(f"{name} {stop}" for stop in stops)], rows)
 
 
@@ -139,7 +132,7 @@ def _single(rows: table.Table, kind: str, setting: str) -> Figure:
     def summary(values: Array) -> str:
         if not len(values):
             return "–"
-        return _text(float(values.max()) if kind == "composition" else _median(values, -np.inf))
+        return number(float(values.max()) if kind == "composition" else _median(values, -np.inf))
 
     strata = sorted(set(rows["stratum"].tolist()))
     lines = []

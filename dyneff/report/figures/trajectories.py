@@ -90,8 +90,7 @@ def trajectories(case: Case) -> Figure | None:
 def _unit(rows: table.Table) -> _Unit:
     rows = table.take(rows, np.argsort(rows["step"], kind="stable"))
     series = {key: rows["value"][each] for key, each in table.group(rows, ["branch", "field"]).items()}
-    score = float(rows["score"][0])
-    label = f"{rows['label'][0].capitalize()}, M3 {number(score if np.isfinite(score) else None)}"
+    label = f"{rows['label'][0].capitalize()}, M3 {number(rows['score'][0])}"
     return _Unit(label, f"{rows['stratum'][0]}, unit {rows['unit'][0]}", series)
 
 

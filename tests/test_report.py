@@ -1,0 +1,242 @@
+"""What the pages say, read without a browser."""
+
+import dataclasses
+import html
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from report_support import (
+    dossier_of,
+    post_hoc,
+    refusal_of,
+    registration_of,
+    table_study,
+    world_protocol,
+    world_tables,
+)
+
+from dyneff.core import table
+from dyneff.report import pages, wording
+from dyneff.report.dossier import Listing
+from dyneff.report.notices import render_index, render_refusal
+from dyneff.report.pages import render_preregistration, render_report
+from dyneff.store.database import run_query, write_database
+
+PROTOCOL = world_protocol()
+TABLES = world_tables(PROTOCOL)
+
+
+def text(page):
+    return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.S)).split())
+
+
+def first_screen(dossier):
+    return text(render_report(dossier).split("</header>")[0])
+
+
+def without(**values):
+    rows = np.all([TABLES["scores"][name] == value for name, value in values.items()], axis=0)
+    return TABLES | {"scores": table.take(TABLES["scores"], ~rows)}
+
+
+@pytest.fixture(scope="module")
+def dossier():
+    return dossier_of(PROTOCOL, TABLES)
+
+
+@pytest.fixture(scope="module")
+def page(dossier):
+    return render_report(dossier)
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        pytest.param(
+            lambda: dossier_of(PROTOCOL, TABLES),
+            [
+                "Supported, preregistered",
+                "2027-01-02 10:20:30 UTC, version 1",
+                "None recorded",
+                "A pilot passed.",
+            ],
+            id="supported",
+        ),
+        pytest.param(
+            lambda: dossier_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
+            [
+                "Not supported, preregistered",
+                "checkpoint a, S1: 88 of 120 units pass, 96 needed; M1 fails in 32",
+            ],
+            id="a-failure-names-its-condition",
+        ),
+        pytest.param(
+            lambda: dossier_of(PROTOCOL, without(split="confirm", checkpoint="b", unit="S1-3")),
+            ["Inconclusive, preregistered", "missing unit S1-3"],
+            id="inconclusive",
+        ),
+        pytest.param(
+            lambda: post_hoc(PROTOCOL, TABLES),
+            [
+                "Supported, but post hoc",
+                "original rules : ✕ not supported",
+                "changed a threshold after the scores were seen",
+                "a repeat disagrees",
+                "time-stamped 2027-01-02 10:20:30 UTC",
+                "On the author's word",
+            ],
+            id="post-hoc",
+        ),
+        pytest.param(lambda: dossier_of(*table_study()), ["Supported, but self-reported"], id="imported"),
+        pytest.param(
+            lambda: dossier_of(PROTOCOL, TABLES, binding=False),
+            ["below are a repeat's"],
+            id="scores-of-a-repeat",
+        ),
+    ],
+)
+def test_first_screen(make, expected):
+    dossier = make()
+    said = first_screen(dossier)
+    assert [part for part in (*expected, dossier.verdict.digest) if part not in said] == []
+
+
+def test_a_pilot_calls_no_claim_confirmatory():
+    page = render_report(dossier_of(PROTOCOL, TABLES, version=None, frozen=None, standing="exploratory"))
+    assert "exploratory pilot" in page
+    assert "Confirmatory claims" not in page and ">confirmatory<" not in page
+    assert "registered protocol" not in page
+
+
+def test_deviations_and_the_original_verdict_are_tabled():
+    said = text(render_report(post_hoc(PROTOCOL, TABLES)))
+    assert "after the first confirmation score Why M1 was too tight. What had been seen every" in said
+    assert "thresholds.S1.M1 a number 0.2 0.25" in said
+    assert "The study ✕ not supported ✓ supported" in said
+    assert "repeat 1 ✕ not supported again ✕ not supported" in said
+
+
+def test_a_pass_that_doing_nothing_shares_is_flagged_whatever_it_is_called():
+    def backwards(name):
+        return name[::-1]
+
+    protocol = world_protocol(backwards)
+    page = render_report(dossier_of(protocol, world_tables(protocol, backwards), backwards))
+    assert page.count("but doing nothing passes too") == 1
+    section = text(page.split('id="doubts"')[1].split("<h2")[0])
+    assert "esool ✓ supported" in section and "tcirts ✕ not supported" in section
+    assert "meets the same thresholds on 3 of 3" in section
+
+
+@pytest.mark.parametrize(
+    ("idle", "flag"),
+    [
+        pytest.param(0.9, None, id="the-control-fails"),
+        pytest.param(0.2, "but rest passes too", id="the-control-passes"),
+    ],
+)
+def test_an_imported_pass_is_flagged_from_the_other_claims(idle, flag):
+    said = first_screen(dossier_of(*table_study(idle=idle)))
+    assert flag in said if flag else "but rest" not in said
+
+
+def test_a_pass_is_flagged_when_only_a_paired_control_undoes_it():
+    protocol, tables = table_study(idle=0.1)
+    plain = protocol.plain()
+    del plain["claims"]["full"]["controls"][0]
+    assert "but it fails the controls of full" in first_screen(dossier_of(protocol.changed(**plain), tables))
+
+
+def test_the_same_rows_in_any_order_give_the_same_bytes(dossier, page):
+    rng = np.random.default_rng(1)
+    shuffled = {name: table.take(rows, rng.permutation(table.size(rows))) for name, rows in TABLES.items()}
+    assert render_report(dossier) == page
+    assert render_report(dataclasses.replace(dossier, tables=shuffled)) == page
+
+
+@pytest.mark.parametrize(
+    "absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"]
+)
+def test_any_table_but_the_scores_may_be_absent(absent):
+    assert "</html>" in render_report(dossier_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("value", "every"), [(np.nan, 1), (np.inf, 3), (1e308, 2), (0.0, 1), (-1.0, 2)])
+def test_wild_numbers_never_reach_a_coordinate(value, every):
+    tables = {name: dict(rows) for name, rows in TABLES.items()}
+    columns = {"scores": ["M1", "M3"], "trajectories": ["value", "score"], "measures": ["value"]}
+    for name, names in (columns | {"spectrum": ["share"], "steps": ["squared"]}).items():
+        for column in names:
+            tables[name][column] = tables[name][column].copy()
+            tables[name][column][::every] = abs(value) if name == "steps" else value
+    for kept in (tables, {name: rows for name, rows in tables.items() if name != "facts"}):
+        page = render_report(dossier_of(PROTOCOL, kept))
+        assert not re.findall(
+            r"""(?:[xy][12]?|d|r|transform)="[^"]*(?:nan|inf)[^"]*"|\b(?:nan|inf)\b""", page
+        )
+
+
+def test_the_sql_gives_the_numbers_that_are_shown(dossier, page, tmp_path):
+    write_database(tmp_path / "results.duckdb", dossier.tables, dossier.judgement)
+    section = page.split('id="claim-2"')[1]
+    queries = [html.unescape(each) for each in re.findall(r'<pre class="sql">(.*?)</pre>', section, re.S)[:4]]
+    cells, controls, pairings, medians = (run_query(tmp_path / "results.duckdb", sql)[1] for sql in queries)
+    assert (len(cells), len(controls), len(pairings), len(medians)) == (30, 12, 12, 30)
+    cell = dossier.judgement.claims["anywhere"].trials[0].checkpoints[0].cells[0]
+    assert medians[0][:3] == ("a", "addressable", "S1")
+    assert medians[0][3:] == pytest.approx((cell.metrics["M1"].median, cell.metrics["M3"].median))
+
+
+def test_the_sql_quotes_names(tmp_path):
+    dossier = dossier_of(*table_study(lambda name: f"{name}'\"; --"))
+    write_database(tmp_path / "results.duckdb", dossier.tables, dossier.judgement)
+    queries = re.findall(r'<pre class="sql">(.*?)</pre>', render_report(dossier), re.S)
+    counts = [len(run_query(tmp_path / "results.duckdb", html.unescape(sql))[1]) for sql in queries]
+    assert counts == [4, 4, 2, 4, 2, 2]
+
+
+def test_the_page_does_not_grow_with_the_rows():
+    small, large = (render_report(dossier_of(*table_study(units=units))) for units in (300, 30_000))
+    assert "Thinned to 256 of 30,000 units" in large
+    assert len(large) < len(small) + 2000
+
+
+def test_tables_beyond_the_limit_are_left_out_and_said_to_be(dossier, page, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_NUMBERS", 1000)
+    limited = render_report(dossier)
+    assert "left out" not in page and "These tables are left out" in limited
+    assert limited.count('<table class="cells">') == 3 * 6
+
+
+def test_the_preregistration_says_each_claim_in_words():
+    said = text(render_preregistration(registration_of(PROTOCOL)))
+    assert "Registered, no verdict yet" in said
+    assert "The smallest of the ranks 1, 2, 4, 8" in said
+    assert "wrong_object must be worse on M1 and M3 in 80% of units" in said
+
+
+def test_a_refusal_shows_the_differences():
+    said = text(render_refusal(refusal_of(PROTOCOL)))
+    assert "in 2 places" in said and "claims.new absent {panel: [a]}" in said
+
+
+def test_the_index_links_only_to_files_beside_it():
+    page = render_index([Listing("a", "", "refused", {"report": "a.html", "odd": "javascript:go()"})])
+    assert re.findall(r'<a href="([^"]*)"', page) == ["./a.html", "./javascript%3Ago%28%29"]
+
+
+def test_notices_import_no_numpy():
+    code = "import sys, dyneff.report.notices, dyneff.report.formats; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("share", "expected"),
+    [(0, "0%"), (1e-5, "0.1%"), (0.8, "80%"), (0.99999, "99.9%"), (1 - 1e-16, "100%"), (1, "100%")],
+)
+def test_a_share_is_never_rounded_to_all_or_none(share, expected):
+    assert wording.percent(share) == expected
