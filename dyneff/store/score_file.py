@@ -153,7 +153,7 @@ class _Rows:
             elif key == "rank":
                 yield key, unreadable, "it must be a whole number, or blank for every rank"
             else:
-                yield key, unreadable, "it must be a number: correct it, or leave it empty if there is none"
+                yield key, unreadable, "it must be a number: write one, as in 1234.5, or leave it empty"
             yield key, doubtful[key], _AMBIGUOUS
 
     def problems(self) -> list[str]:

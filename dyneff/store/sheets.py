@@ -5,10 +5,11 @@ and it folds the case of column names. It sees a copy under a plain name, since 
 """
 
 import csv
+import json
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,8 @@ from dyneff.core.world import Array
 from dyneff.store.database import connect, fetch
 
 _DELIMITERS = ",;\t|"
+_END = "\x01"
+"""A last line. A cell ends with it only if its quote is never closed."""
 _PREAMBLE = 50
 """How many lines are searched for the header."""
 
@@ -37,6 +40,9 @@ class Sheet:
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self.connection, self.path = connection, path
         self.literal = _literal(path.as_posix())
+
+    def describe(self) -> None:
+        """Set `header` and `source`, where that takes reading the file."""
 
     def text(self, column: int) -> str:
         return f"coalesce(c{column}::VARCHAR, '')"
@@ -74,9 +80,8 @@ class Sheet:
 
 
 class _Parquet(Sheet):
-    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-        super().__init__(connection, path)
-        schema = connection.execute(f"SELECT name, num_children FROM parquet_schema({self.literal})")
+    def describe(self) -> None:
+        schema = self.connection.execute(f"SELECT name, num_children FROM parquet_schema({self.literal})")
         self.header, nested = [], 0
         for name, children in schema.fetchall()[1:]:
             if not nested:
@@ -84,7 +89,7 @@ class _Parquet(Sheet):
             nested += (children or 0) - bool(nested)
         aliases = ", ".join(f"c{column}" for column in range(len(self.header)))
         self.source = f"read_parquet({self.literal}, hive_partitioning = false) AS file({aliases})"
-        types = connection.execute(f"DESCRIBE FROM {self.source}").fetchall()
+        types = self.connection.execute(f"DESCRIBE FROM {self.source}").fetchall()
         self.floats = {column for column, row in enumerate(types) if row[1] in ("FLOAT", "DOUBLE")}
 
 
@@ -99,17 +104,14 @@ class _Lines(Sheet):
 
 
 class _JsonLines(_Lines):
-    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-        super().__init__(connection, path)
-        self.objects = f"read_ndjson_objects({self.literal}, hive_partitioning = false)"
-        shapes = connection.execute(f"SELECT DISTINCT json_keys(json) FROM {self.objects}").fetchall()
+    def describe(self) -> None:
+        objects = f"read_ndjson_objects({self.literal}, hive_partitioning = false)"
+        shapes = self.connection.execute(f"SELECT DISTINCT json_keys(json) FROM {objects}").fetchall()
         # A key that some object repeats is in the header twice, as a repeated column would be.
         counted = {(key, keys[:place].count(key)) for (keys,) in shapes for place, key in enumerate(keys)}
         self.header = [key for key, _ in sorted(counted)]
         pointers = (_literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in self.header)
-        cells = (
-            f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS cells FROM {self.objects}"
-        )
+        cells = f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS cells FROM {objects}"
         columns = "".join(f", cells[{column + 1}] AS c{column}" for column in range(len(self.header)))
         self.source = f"(SELECT json{columns} FROM ({cells}))"
 
@@ -125,8 +127,11 @@ class _JsonLines(_Lines):
         return (number for number, _ in self.lines())
 
     def misshapen(self) -> Iterator[tuple[int, str]]:
-        remedy = "is not a JSON object: write one object on each line"
-        return ((number, remedy) for number, line in self.lines() if not line.startswith("{"))
+        for number, line in self.lines():
+            with suppress(ValueError, RecursionError):
+                if isinstance(json.loads(line), dict):
+                    continue
+            yield number, "is not a JSON object: write one whole object on each line"
 
 
 class _Delimited(_Lines):
@@ -154,7 +159,10 @@ class _Delimited(_Lines):
         try:
             found = self.select(expressions | {"": shape})
         except duckdb.Error:
-            # Padded rows and line breaks inside quotes cannot both be read in parallel.
+            # Padded rows and line breaks inside quotes cannot both be read in parallel. The serial
+            # reader can, but it ends without a word at a quote that is never closed.
+            if any(self.misshapen()):
+                raise
             self.source = f"read_csv({self.options}, parallel = false)"
             found = self.select(expressions | {"": shape})
         shapes = found.pop("")
@@ -164,12 +172,12 @@ class _Delimited(_Lines):
     def records(self) -> Iterator[tuple[int, list[str] | None]]:
         """Each row's line and cells, which are None if its quotes do not pair up."""
         with self.path.open(encoding="utf-8") as file:
-            reader = csv.reader(file, delimiter=self.delimiter, skipinitialspace=True)
+            reader = csv.reader(chain(file, ["\n", _END]), delimiter=self.delimiter, skipinitialspace=True)
             start = self.line + 1
             try:
                 for cells in reader:
-                    if cells:
-                        yield start, cells
+                    if cells and cells != [_END]:
+                        yield start, None if cells[-1].endswith(_END) else cells
                     start = self.line + reader.line_num + 1
             except csv.Error:
                 yield start, None
@@ -180,7 +188,7 @@ class _Delimited(_Lines):
     def misshapen(self) -> Iterator[tuple[int, str]]:
         width = len(self.header)
         for line, cells in self.records():
-            if cells is None or (len(cells) != width and "\n" in cells[-1]):
+            if cells is None:
                 yield line, "opens a quote that is never closed: close it"
             elif len(cells) < width and cells != [""]:
                 yield line, f"has {len(cells)} cells, but the header has {width}: complete or remove the row"
@@ -241,7 +249,9 @@ def open_sheet(path: Path, label: str, wanted: Collection[str]) -> Iterator[Shee
         copy, sheet = Path(folder, "scores"), None
         try:
             connection.execute("SET enable_progress_bar = false")
-            yield (sheet := _open(connection, path, copy, label, wanted))
+            sheet = _open(connection, path, copy, label, wanted)
+            sheet.describe()
+            yield sheet
         except UnicodeDecodeError:
             raise InputError(
                 f"{label}: is not UTF-8 text: save it as UTF-8 CSV, TSV or JSON Lines, or as Parquet"
