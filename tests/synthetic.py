@@ -134,3 +134,11 @@ def cells(variant, *, checkpoints="abc", strata=("S1", "S2"), **columns):
 
 def rows_where(scores, **wanted):
     return np.flatnonzero(np.all([scores[name] == value for name, value in wanted.items()], axis=0))
+
+
+def paths_in(value, at=""):
+    """Every (path, value) inside a plain value, as `edited` takes them."""
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, item in items:
+        yield f"{at}{key}", item
+        yield from paths_in(item, f"{at}{key}/")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dyneff.core.verdict import Difference
+from dyneff.core.verdict import Difference, show
 from dyneff.protocol.document import Location, dotted
 
 
@@ -18,4 +18,18 @@ def differences(registered: Any, found: Any, at: Location = ()) -> Iterator[Diff
         for index, (before, after) in enumerate(zip(registered, found, strict=True)):
             yield from differences(before, after, (*at, index))
     elif registered != found or isinstance(registered, bool) != isinstance(found, bool):
-        yield Difference(path=dotted(at), registered=registered, found=found)
+        # Such as 1 and "1", which are shown alike.
+        note = f"{_kind(registered)} → {_kind(found)}" if show(registered) == show(found) else ""
+        yield Difference(path=dotted(at), registered=registered, found=found, note=note)
+
+
+def _kind(value: Any) -> str:
+    kinds = {
+        str: "text",
+        bool: "a flag",
+        int: "a number",
+        float: "a number",
+        list: "a list",
+        dict: "a mapping",
+    }
+    return kinds.get(type(value), "nothing")

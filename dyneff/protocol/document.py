@@ -49,7 +49,12 @@ class Document:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self.line(problem[0]))
         lines = [f"{self.name}:{self.line(at)}: {dotted(at) or 'protocol'}: {text}" for at, text in ordered]
         more = [f"{self.name}: has more problems than these"] * (len(lines) > MAX_PROBLEMS)
-        return InputError(*lines[:MAX_PROBLEMS], *more)
+        return InputError(*map(_visible, lines[:MAX_PROBLEMS]), *more)
+
+
+def _visible(text: str) -> str:
+    """On one line, with control characters spelt out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def read_text(path: Path, name: str, limit: int | None = None) -> str:
@@ -70,10 +75,20 @@ def read_document(path: Path, name: str) -> Document:
         _Builder(document, iter(YAML(typ="safe", pure=True).parse(_as_yaml(text)))).run()
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{name}:{line}: not valid YAML or JSON: {error.problem}") from None
+        remedy = _remedy(text.split("\n")[max(0, line - 2) : line])
+        raise InputError(f"{name}:{line}: not valid YAML or JSON: {error.problem}: {remedy}") from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         raise InputError(f"{name}: not valid YAML or JSON: {str(error).splitlines()[0]}") from None
     return document
+
+
+def _remedy(lines: list[str]) -> str:
+    """For a syntax error, whose cause is often on the line before and may be invisible."""
+    if any("\N{NO-BREAK SPACE}" in line for line in lines):
+        return "replace the no-break space with a plain one"
+    if any(line.lstrip(" ").startswith("\t") for line in lines):
+        return "indent with spaces, not tabs"
+    return "check the indentation, brackets and quotes here and on the line above"
 
 
 def _as_yaml(text: str) -> str:

@@ -17,6 +17,7 @@ from dyneff.protocol.variants import metrics_in
 BUILT_IN_METRICS = ("M1", "M2", "M3", "M4", "M5")
 _RUN_ONLY = ("horizon", "visible", "actions", "strata", "edits", "splits", "carriers", "metrics", "scales")
 _USE = re.compile(r"[\w.-]+@[0-9]+|[\w-]+(\.[\w-]+)*(?<!\.py):\w+(\.\w+)*")
+_MAX_CLAIMS = 200
 _MAX_CONTROLS = 100
 Problems = Iterator[Problem]
 
@@ -38,6 +39,9 @@ class _Checker:
         protocol = self.protocol
         if (protocol.world is None) == (protocol.table is None):
             yield (), "give either `world`, to run a model, or `table`, to judge scores from elsewhere"
+            return
+        if len(protocol.claims) > _MAX_CLAIMS:
+            yield ("claims",), f"are more than the limit of {_MAX_CLAIMS}: split the study"
             return
         for name, claim in protocol.claims.items():
             lists = (
