@@ -105,3 +105,14 @@ class Study:
 def study_names(workspace: Path) -> list[str]:
     """Every study that has a ledger, registered or not."""
     return sorted(path.parent.name for path in (workspace / "registry").glob("*/ledger"))
+
+
+def readable_studies(workspace: Path, besides: str) -> tuple[list[Study], list[str]]:
+    """The other studies, and the names of those that fail their checks."""
+    studies, damaged = [], []
+    for name in study_names(workspace):
+        try:
+            studies += [Study(workspace, name)] if name != besides else []
+        except RefusedError:
+            damaged.append(name)
+    return studies, damaged

@@ -5,9 +5,7 @@ from torch import Tensor, nn
 
 from dyneff.core.errors import InputError
 from dyneff.models.layers import Affine, affines
-
-MEAN = (0.010910557582974434, 0.008827612735331059, -0.0013239462859928608, 0.00020721465989481658)
-STD = (0.6748629808425903, 0.6790841221809387, 0.2936058044433594, 0.2959529161453247)
+from dyneff.worlds.two_ball import MEAN, STD
 
 FLAG = 4
 """The column of an observation that says whether the disc is visible."""

@@ -39,6 +39,17 @@ class Work:
     selections: dict[str, dict[str, bool | float]] = field(default_factory=lambda: {"": {}})
     """What each `fitted_on` stands for."""
 
+    def joined(self, other: "Work") -> "Work":
+        both = Work()
+        for work in (self, other):
+            for key, variants in work.variants.items():
+                both.variants.setdefault(key, set()).update(variants)
+            for key, measures in work.measures.items():
+                both.measures.setdefault(key, {}).update(measures)
+            for panel, fits in work.fits.items():
+                both.fits.setdefault(panel, set()).update(fits)
+        return both
+
     def without(self, done: "Work") -> "Work":
         variants = {key: each - done.variants.get(key, set()) for key, each in self.variants.items()}
         measures = {
@@ -116,7 +127,7 @@ def _add(work: Work, protocol: Protocol, panel: str, blocks: list[Block], varian
 
 
 def panels_used(protocol: Protocol) -> list[str]:
-    items: list[Claim | Diagnostic] = [*protocol.claims.values(), *protocol.diagnostics.values()]
+    items = protocol.subjects
     return sorted({item.panel for item in items})
 
 
@@ -128,7 +139,7 @@ def fitted_splits(protocol: Protocol, carrier: str) -> list[str]:
 
 def splits_used(protocol: Protocol) -> list[str]:
     """The splits that are judged, and those that their units must be kept apart from."""
-    items: list[Claim | Diagnostic] = [*protocol.claims.values(), *protocol.diagnostics.values()]
+    items = protocol.subjects
     panels = [protocol.panels[name] for name in panels_used(protocol)]
     return sorted(
         {item.split for item in items if item.split}
@@ -170,3 +181,10 @@ def check_limits(protocol: Protocol, name: str) -> None:
         rollouts, jobs = cost(protocol)
         within("rollouts", rollouts, MAX_ROLLOUTS)
         within("jobs", jobs, MAX_JOBS)
+
+
+def widest_rank(protocol: Protocol, carrier: str) -> int:
+    items = protocol.subjects
+    return max(
+        (rank for item in items if item.carrier == carrier for rank in protocol.ranks_of(item)), default=1
+    )

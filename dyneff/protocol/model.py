@@ -98,6 +98,11 @@ class Protocol(Record):
         return (item.rank,) if item.rank else ()
 
     @property
+    def subjects(self) -> list[Claim | Diagnostic]:
+        """Everything that asks for a panel to be run."""
+        return [*self.claims.values(), *self.diagnostics.values()]
+
+    @property
     def references(self) -> dict[str, str]:
         """For each route that must equal another, that other."""
         controls = (control for claim in self.claims.values() for control in self.controls_of(claim))

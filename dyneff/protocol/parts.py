@@ -161,7 +161,7 @@ class Recipe(Record):
 
 
 class Probe(Record):
-    """A linear decoder of the patchable vector, for a model that has none."""
+    """A linear decoder of all float leaves of the state, for a model that has none."""
 
     fit: Name = Field(description="A split with the role `fit`.")
     ridge: Positive = Field(1e-4, description="The penalty on the standardised weights.")

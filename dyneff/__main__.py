@@ -1,0 +1,3 @@
+from dyneff.cli import main
+
+main()

@@ -1,0 +1,129 @@
+"""What `check` asks of a model before anything is frozen. Each problem says what to fix."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dyneff.core.errors import InputError
+from dyneff.core.model import State
+from dyneff.models.tree import leaves
+from dyneff.runtime.stage import Stage
+from dyneff.runtime.subject import Subject, clone, flatten, float_leaves
+from dyneff.worlds.units import Units
+
+
+def _differing(first: State, second: State, tolerance: float = 0.0) -> list[str]:
+    """The names of the leaves that differ."""
+    ours, theirs = leaves(first), leaves(second)
+
+    def close(left: Tensor, right: Tensor) -> bool:
+        return left.shape == right.shape and torch.allclose(
+            left.double(), right.double(), rtol=tolerance, atol=tolerance, equal_nan=True
+        )
+
+    return [
+        name
+        for name in ours | theirs
+        if not (name in ours and name in theirs and close(ours[name], theirs[name]))
+    ]
+
+
+def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
+    """The width of the patchable vector. Raises on a wrong shape, since no other check would make sense."""
+    count, fields = len(units), len(subject.world.fields)
+    if (shape := units.observe(subject.world, units.factual, 0).shape)[:1] != (count,):
+        raise InputError(f"the world's `observe` gave shape {shape} for {count} states: put the unit first")
+    first = subject.initial(count)
+    seen = subject.model.step(clone(first), *subject.frame(units, units.edit_frame, units.factual))
+    imagined = subject.model.step(clone(seen), *subject.frame(units, units.anchor + 1))
+    for method, state in (("initial", first), ("step", seen), ("step", imagined)):
+        if not float_leaves(state):
+            raise InputError(f"`{method}` must return the state: a float tensor, or a nest of tensors")
+        for name, leaf in leaves(state).items():
+            if leaf.shape[:1] != (count,):
+                raise InputError(
+                    f"`{method}` gave '{name}' the shape {list(leaf.shape)}: put the {count} units first"
+                )
+    if [(name, leaf.shape) for name, leaf in float_leaves(seen).items()] != [
+        (name, leaf.shape) for name, leaf in float_leaves(imagined).items()
+    ]:
+        raise InputError("`step` must give a state of the same form with and without an observation")
+    if not probed and (found := list(getattr(subject.model.decode(clone(seen)), "shape", ()))) != [
+        count,
+        fields,
+    ]:
+        raise InputError(
+            f"`decode` gave shape {found}: make it [{count}, {fields}], one column for each field"
+        )
+    if (vector := subject.read(seen)).shape[:1] != (count,) or vector.dim() != 2:
+        raise InputError(f"`read` gave shape {list(vector.shape)}: make it [{count}, hidden]")
+    return int(vector.shape[1])
+
+
+def check_behaviour(subject: Subject, units: Units, probed: bool, whole: bool) -> Iterator[str]:
+    """`whole` says that the protocol needs `full_hidden` to equal `native`."""
+    stage = Stage(subject, units)
+    if live := [
+        name
+        for name, each in subject.module.named_modules()
+        if each.training and "Dropout" in type(each).__name__
+    ]:
+        yield f"dropout is left on in {', '.join(live)}: let `eval()` turn it off"
+    yield from _inputs_unchanged(subject, stage, probed)
+
+    def future(on: Stage) -> State:
+        states = on.imagine(on.factual)
+        return [states[0], states[-1], None if probed else subject.decode(states)]
+
+    reference = future(stage)
+    if _differing(reference, future(Stage(subject, units))):
+        yield (
+            "the same noise gave two different rollouts: draw from `noise` (and set `noise_size`) instead of a "
+            "random generator, in the model and in the world's `observe`, and leave no dropout on"
+        )
+        return
+    if not all(leaf.isfinite().all() for leaf in float_leaves(reference).values()):
+        yield "a factual rollout is not finite: check the weights and the units of the observations"
+        return
+    half = Stage(subject, units[: len(units) // 2 + 1])
+    part = {name: leaf[: len(half.units)] for name, leaf in float_leaves(stage.factual).items()}
+    if _differing(part, float_leaves(half.factual), 1e-3):
+        yield "a unit's state depends on the others in its batch: use no batch statistics, and keep rows apart"
+    if names := _differing(stage.factual, stage.write(stage.vector), 1e-6):
+        yield f"write(read(state)) changes {', '.join(names)}: make `write` and `redraw` undo `read` exactly"
+    native = stage.watch(units.request)
+    if not np.abs(stage.delta(units.request)).max() > 0:
+        yield (
+            "the edit does not reach the patch site: if an observation cannot show it, as an image shows no "
+            "velocity, set the edit's `reveal`; otherwise add the leaves that an observation changes to `site`"
+        )
+        return
+    written = stage.write(subject.read(native))
+    if _differing(subject.read(written), subject.read(native), 1e-5):
+        yield "`write` loses part of the vector: `read` must give back what was written"
+    elif not _differing(_effect(stage, stage.factual, probed), _effect(stage, written, probed)):
+        yield "patching the site changes nothing downstream: if it holds a distribution, give the model `redraw`"
+    elif whole and _differing(_effect(stage, native, probed), _effect(stage, written, probed), 1e-4):
+        names = _differing(native, written, 1e-5)
+        yield f"full_hidden cannot equal native, as {', '.join(names)} would differ: add to `site`, or to `redraw`"
+
+
+def _effect(stage: Stage, state: State, probed: bool) -> Tensor:
+    states = stage.imagine(state)
+    return flatten(list(float_leaves(states[1:]).values())) if probed else stage.subject.decode(states)
+
+
+def _inputs_unchanged(subject: Subject, stage: Stage, probed: bool) -> Iterator[str]:
+    calls = [
+        ("step", subject.model.step, [stage.before, *stage.anchor_frame]),
+        ("step", subject.model.step, [stage.factual, *stage.future[0]]),
+        ("read", subject.read, [stage.factual]),
+        *([] if probed else [("decode", subject.model.decode, [stage.factual])]),
+    ]
+    for name, method, inputs in calls:
+        given = clone(inputs)
+        method(*given)
+        if _differing(inputs, given):
+            yield f"`{name}` changes its inputs in place, and routes share them: return new tensors"

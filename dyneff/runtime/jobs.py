@@ -1,0 +1,200 @@
+"""The jobs. Each is a value that a worker runs; the coordinator that makes them never imports torch."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from dyneff.core import table
+from dyneff.core.errors import InputError
+from dyneff.core.series import Variant
+from dyneff.core.table import Tables
+from dyneff.core.world import Array
+from dyneff.plan.work import Block, Fit
+from dyneff.runtime import integrity
+from dyneff.runtime.bench import Bench
+from dyneff.runtime.carrier import Fitted
+from dyneff.runtime.context import Weights
+from dyneff.worlds.draw import draw
+from dyneff.worlds.units import Units
+
+if TYPE_CHECKING:
+    from dyneff.runtime.rollouts import Batch
+
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class Job(Protocol[Result_co]):
+    def run(self, bench: Bench) -> Result_co: ...
+
+
+@dataclass(frozen=True)
+class Draw:
+    block: Block
+    seed: int
+
+    def run(self, bench: Bench) -> tuple[Units, list[dict[str, Any]]]:
+        units = draw(bench.world, bench.protocol, *self.block, self.seed)
+        return units, [integrity.replay(bench.world, units), integrity.order(bench.world, units)]
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Facts about the world for the report, and the versions of the libraries where the work is done."""
+
+    def run(self, bench: Bench) -> tuple[dict[str, Any], dict[str, str]]:
+        from dyneff.freeze.environment import versions
+
+        protocol = bench.protocol
+        components = [
+            protocol.world,
+            *(panel.model for panel in protocol.panels.values()),
+            *protocol.metrics.values(),
+        ]
+        own = [each.use for each in components if each and not each.built_in]
+        libraries = versions("torch", "numpy") | (bench.code.distributions(own) if own else {})
+        return {"fields": list(bench.world.fields), "discs": bench.world.discs}, libraries
+
+
+@dataclass(frozen=True)
+class Train:
+    weights: Weights
+    blocks: Sequence[Units]
+    beacon: Path
+    """A file in which to leave the number of updates done, for the progress bar."""
+
+    def run(self, bench: Bench) -> tuple[bytes, str, float]:
+        """The weight file, the digest of its tensors, and the last loss."""
+        from dyneff.models.weights import digest_tensors, write_tensors
+        from dyneff.runtime.learning import learn, require_trainable
+        from dyneff.runtime.subject import load_subject
+
+        def signal(done: int) -> None:
+            with suppress(OSError):  # a worker on another machine has no such folder
+                self.beacon.write_text(str(done))
+
+        subject, recipe = load_subject(bench, self.weights), bench.protocol.panels[self.weights.panel].train
+        assert recipe
+        require_trainable(subject, self.weights.panel)
+        loss = learn(subject, self.blocks, recipe, int(self.weights.checkpoint), signal)
+        return write_tensors(subject.module), digest_tensors(subject.module), loss
+
+
+@dataclass(frozen=True)
+class Identify:
+    weights: Weights
+
+    def run(self, bench: Bench) -> str:
+        from dyneff.models.weights import digest_tensors
+
+        return digest_tensors(bench.subject(self.weights).module)
+
+
+@dataclass(frozen=True)
+class Inspect:
+    weights: Weights
+    samples: Sequence[Units]
+
+    def run(self, bench: Bench) -> tuple[int, list[str]]:
+        """The width of the patchable vector, and what is wrong with the adapter."""
+        from dyneff.runtime.adapter import check_behaviour, check_shapes
+        from dyneff.runtime.learning import require_trainable
+
+        subject, panel = bench.subject(self.weights), bench.protocol.panels[self.weights.panel]
+        if panel.train and not panel.weights:
+            require_trainable(subject, self.weights.panel)
+        probed, whole = bool(panel.probe), bench.protocol.references.get("full_hidden") == "native"
+        try:
+            width = check_shapes(subject, self.samples[0], probed)
+        except InputError as error:
+            return 0, error.problems
+        return width, [
+            each for units in self.samples for each in check_behaviour(subject, units, probed, whole)
+        ]
+
+
+@dataclass(frozen=True)
+class FitProbe:
+    weights: Weights
+    blocks: Sequence[Units]
+
+    def run(self, bench: Bench) -> Tables:
+        from dyneff.runtime.fitting import fit_probe
+
+        probe = bench.protocol.panels[self.weights.panel].probe
+        assert probe
+        return {
+            "~": {
+                "probe": fit_probe(
+                    bench.subject(self.weights), self.blocks, bench.protocol.batch, probe.ridge
+                )
+            }
+        }
+
+
+@dataclass(frozen=True)
+class FitCarriers:
+    weights: Weights
+    probe: Array | None
+    fits: Sequence[Fit]
+    drawn: Mapping[str, Sequence[Units]]
+    selections: Mapping[str, Mapping[str, bool | float]]
+
+    def run(self, bench: Bench) -> Tables:
+        """`fits`, `spectrum`, and the arrays of the n-th fit under `~n`."""
+        from dyneff.runtime.fitting import Fitter
+
+        fitter = Fitter(bench.protocol, bench.subject(self.weights, self.probe), self.drawn, self.selections)
+        fitted = [fitter.fit(fit) for fit in self.fits]
+        rows = [
+            fit._asdict() | {"units": count, "digest": each.digest}
+            for fit, (each, count) in zip(self.fits, fitted, strict=True)
+        ]
+        tables = {"fits": table.from_rows(rows), "spectrum": table.stack(map(fitter.spectrum, self.fits))}
+        owner = {"panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
+        tables = {
+            name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each
+        }
+        return tables | {f"~{number}": each.arrays() for number, (each, _) in enumerate(fitted)}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A checkpoint, a batch of units, and the carriers that their routes need."""
+
+    weights: Weights
+    probe: Array | None
+    units: Units
+    fits: Mapping[Fit, Fitted]
+
+    def batch(self, bench: Bench) -> "Batch":
+        from dyneff.runtime.rollouts import Batch
+        from dyneff.runtime.stage import Stage
+
+        return Batch(
+            bench, self.weights, Stage(bench.subject(self.weights, self.probe), self.units), self.fits
+        )
+
+
+@dataclass(frozen=True)
+class Score:
+    setting: Setting
+    variants: Sequence[Variant]
+    measures: Mapping[str, Variant]
+
+    def run(self, bench: Bench) -> Tables:
+        batch = self.setting.batch(bench)
+        measures = table.stack(
+            batch.measure(name, variant) for name, variant in sorted(self.measures.items())
+        )
+        return batch.score(self.variants) | {"measures": measures}
+
+
+@dataclass(frozen=True)
+class Picture:
+    setting: Setting
+    variant: Variant
+
+    def run(self, bench: Bench) -> dict[str, Array]:
+        return self.setting.batch(bench).trajectories(self.variant)

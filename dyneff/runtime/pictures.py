@@ -1,0 +1,61 @@
+"""The trajectories that the report draws."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dyneff.core import table
+from dyneff.core.decisions import ClaimResult, Judgement
+from dyneff.core.table import Table
+from dyneff.core.world import Array
+from dyneff.rules.evidence import Evidence
+from dyneff.rules.trials import TrialScores
+from dyneff.runtime.execution import Execution
+from dyneff.runtime.jobs import Picture
+
+LABELS = ("best", "median", "worst")
+
+
+def trajectories(run: Execution, evidence: Evidence, judgement: Judgement, fields: Sequence[str]) -> Table:
+    chosen = [
+        each for name, claim in judgement.claims.items() for each in _choose(run, evidence, name, claim)
+    ]
+    chosen.sort(key=lambda each: (each[1].setting.weights.panel, each[0]["checkpoint"]))
+    results = run.pool.map("Drawing examples", [job for _, job in chosen])
+    run.rollouts += 2 * len(chosen)
+    return table.stack(
+        _long(labels | {"branch": branch}, values[0], np.array(fields, dtype=object))
+        for (labels, _), branches in zip(chosen, results, strict=True)
+        for branch, values in branches.items()
+    )
+
+
+def _choose(
+    run: Execution, evidence: Evidence, name: str, result: ClaimResult
+) -> Iterator[tuple[dict[str, Any], Picture]]:
+    """The best, median and worst unit by M3 of the deciding trial, on its first checkpoint."""
+    if not result.deciding or not (trial := result.trials[result.deciding[0]]).checkpoints:
+        return
+    claim, first, scores = run.protocol.claims[name], trial.checkpoints[0], evidence.scores
+    found = TrialScores(evidence, claim, trial.rank, *claim.subsets[result.deciding[0] % len(claim.subsets)])
+    rows = np.concatenate([found.rows(first.checkpoint, claim.route, stratum) for stratum in found.strata])
+    rows = rows[np.lexsort((scores["M3"][rows], ~scores["eligible"][rows]))]
+    weights = next(
+        each for each in run.weights if (each.panel, each.checkpoint) == (claim.panel, first.checkpoint)
+    )
+    for label, row in zip(LABELS, rows[[0, len(rows) // 2, -1]], strict=True):
+        labels = {key: scores[key][row] for key in ("checkpoint", "stratum", "unit")}
+        blocks = (each[each.roster["unit"] == labels["unit"]] for each in run.drawn.units[claim.split or ""])
+        setting = run.setting(weights, next(filter(len, blocks)), [first.variant])
+        yield (
+            labels | {"claim": name, "label": label, "score": scores["M3"][row]},
+            Picture(setting, first.variant),
+        )
+
+
+def _long(labels: Mapping[str, Any], values: Array, fields: Array) -> Table:
+    steps, places = np.indices(values.shape).reshape(2, -1)
+    return table.broadcast(
+        values.size, {**labels, "step": steps, "field": fields[places], "value": values.ravel()}
+    )

@@ -1,0 +1,102 @@
+"""Running jobs through `concurrent.futures`: in local processes, or on a Dask cluster.
+
+A job always has one thread and a fixed batch, so results do not depend on the number of workers.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+import loky
+
+from dyneff.core.errors import InputError, RunError
+from dyneff.runtime import worker
+from dyneff.runtime.context import Context
+from dyneff.runtime.jobs import Job
+from dyneff.runtime.progress import progress
+
+Result = TypeVar("Result")
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    # glibc would hand each freed activation back to the kernel, and fault it in again a moment later.
+    **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000"),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+IDLE_SECONDS = 120
+"""How long local workers wait for another call, which then need not import torch again."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    executor: Executor
+    workers: int
+    context: Context
+
+    def stream(
+        self,
+        label: str,
+        jobs: Sequence[Job[Result]],
+        sizes: Sequence[float] | None = None,
+        partly: Callable[[int], float] = lambda _: 0.0,
+    ) -> Iterator[tuple[int, Result]]:
+        """Each job's number and result, as it finishes. `partly` is how much of a running job's size is done."""
+        sizes = sizes or [1.0] * len(jobs)
+        waiting, running, done, total = enumerate(jobs), {}, 0.0, sum(sizes)
+        with progress(label) as show:
+            while True:
+                # A short queue keeps workers fed without holding every job's pickle at once.
+                for number, job in islice(waiting, 3 * self.workers - len(running)):
+                    running[self.executor.submit(worker.execute, self.context, job)] = number
+                if not running:
+                    return
+                finished, _ = wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
+                for future in sorted(finished, key=lambda each: each.exception() is not None):
+                    number = running.pop(future)
+                    done += sizes[number]
+                    yield number, future.result()
+                show((done + sum(map(partly, running.values()))) / total)
+
+    def map(self, label: str, jobs: Sequence[Job[Result]]) -> list[Result]:
+        results = dict(self.stream(label, jobs))
+        return [results[number] for number in range(len(jobs))]
+
+
+def default_workers(device: str) -> int:
+    # Beyond this, importing torch in each worker costs more than the workers save on most studies.
+    return min(int(loky.cpu_count()), 8 if device == "cpu" else 3)
+
+
+@contextmanager
+def local_pool(context: Context, workers: int) -> Iterator[Pool]:
+    executor = loky.get_reusable_executor(
+        workers, timeout=IDLE_SECONDS, initializer=worker.start, initargs=(os.getpid(),), env=_ENVIRONMENT
+    )
+    try:
+        yield Pool(executor, workers, context)
+    except BrokenExecutor:
+        raise RunError("a worker process died, perhaps for lack of memory: lower `batch` or --jobs") from None
+    except BaseException:
+        executor.shutdown(kill_workers=True)
+        raise
+
+
+@contextmanager
+def cluster_pool(context: Context, address: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install dyneff with the extra [cluster]") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no scheduler answers there ({error})") from None
+    with client:
+        try:
+            # Equal calls must not be merged: a repeat computes afresh.
+            yield Pool(client.get_executor(pure=False), max(16, len(client.nthreads())), context)
+        except KilledWorker:
+            raise RunError("a job killed every worker that tried it, perhaps for lack of memory") from None

@@ -1,0 +1,59 @@
+"""What runs in a worker process. The user's code is imported here and nowhere else."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import TypeVar
+
+from dyneff.core.errors import DyneffError, RefusedError
+from dyneff.runtime.bench import Bench
+from dyneff.runtime.context import Context, engine_digest
+from dyneff.runtime.jobs import Job
+
+Result = TypeVar("Result")
+_benches: list[Bench] = []
+_turn = threading.Lock()
+"""Jobs share the import path, the working directory and torch's seed, so they take turns."""
+
+
+def start(parent: int) -> None:
+    """Set up a local worker, which never outlives its coordinator."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # a print in the user's code must not land in `--json`
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def execute(context: Context, job: Job[Result]) -> Result:
+    with _turn:
+        bench = _bench(context)
+        bench.code.check_files()
+        try:
+            result = job.run(bench)
+        except DyneffError:
+            raise
+        except (Exception, SystemExit) as error:
+            bench.code.check_files()
+            raise bench.code.blame(error) from None
+        # Again, so that nothing computed from a file that changed meanwhile is ever stored.
+        bench.code.check_files()
+        bench.code.check_modules()
+        return result
+
+
+def _bench(context: Context) -> Bench:
+    if context.engine and context.engine != engine_digest():
+        raise RefusedError("a worker has a different dyneff from this one: install the same on every worker")
+    if _benches and _benches[0].context.token != context.token:
+        _benches.pop().code.close()
+    if not _benches:
+        elsewhere = os.environ.get("DYNEFF_WORKSPACE") if context.engine else None
+        _benches.append(Bench(context, Path(elsewhere or context.workspace)))
+    return _benches[0]

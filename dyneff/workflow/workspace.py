@@ -1,0 +1,132 @@
+"""What every command starts with: finding the protocol and the study, and taking its turn."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import ParamSpec, TypeAlias, TypeVar
+
+from dyneff.core.errors import InputError, RefusedError, RunError, suggest
+from dyneff.freeze.events import Registered
+from dyneff.freeze.lock import Lock, make_lock, pinned_files
+from dyneff.freeze.registry import Study, Version, study_names
+from dyneff.plan.work import check_limits
+from dyneff.protocol.document import Document
+from dyneff.protocol.read import Source, read_protocol
+from dyneff.protocol.values import STUDY_NAME
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def command(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A full disk or a read-only folder is a broken run, not a traceback."""
+
+    @wraps(function)
+    def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            return function(*args, **kwargs)
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            raise RunError(f"{error.strerror or error}{where}. What had finished is kept") from None
+
+    return guarded
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A protocol file as it is now, with the lock that freezing it would give."""
+
+    workspace: Path
+    path: Path
+    source: Source
+    lock: Lock
+
+    @property
+    def relative(self) -> str:
+        return Path(os.path.relpath(self.path, self.workspace)).as_posix()
+
+    def require_files(self) -> None:
+        protocol = self.source.protocol
+        absent = [name for name in pinned_files(protocol, self.source.folder) if name not in self.lock.files]
+        trainable = any(panel.train for panel in protocol.panels.values())
+        remedy = "run `dyneff train`, or correct the path" if trainable else "correct the path, or create it"
+        if absent:
+            raise InputError(
+                *(f"{self.source.document.name}: the file {name} is not there: {remedy}" for name in absent)
+            )
+
+
+def open_workspace(workspace: PathLike) -> Path:
+    if not (root := Path(workspace).resolve()).is_dir():
+        raise InputError(f"the workspace {workspace} is not a folder")
+    return root
+
+
+def read_draft(file: PathLike, workspace: PathLike) -> Draft:
+    root = open_workspace(workspace)
+    path = Path(os.path.abspath(root / file))  # noqa: PTH100 (a link stands where it is, not where it points)
+    source = read_protocol(path, str(file))
+    check_limits(source.protocol, str(file))
+    return Draft(root, path, source, make_lock(source.protocol, source.folder))
+
+
+def draft_of(study: Study, version: Version) -> Draft:
+    """The file that a version was frozen from. If that is gone, the lock stands in for it."""
+    path = study.workspace / version.event.source
+    if path.exists():
+        return read_draft(version.event.source, study.workspace)
+    source = Source(
+        version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number)))
+    )
+    return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
+
+
+def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Path | None]:
+    """A registered study by its name or its protocol file, and that file if it was given."""
+    root, text = open_workspace(workspace), str(target)
+    names = study_names(root)
+    if text in names:
+        study, file = Study(root, text), None
+    elif (file := root / target).is_file():
+        study = Study(root, _name_in(file, text, root, names))
+    elif re.fullmatch(STUDY_NAME, text) and Path(text).suffix not in (".yaml", ".yml", ".json"):
+        raise RefusedError(f'no study "{text}" is registered here {suggest(text, names)}')
+    else:
+        raise InputError(f"{text}: there is no such file")
+    if not study.versions:
+        raise RefusedError(f"{study.name} is not registered: run `dyneff register` on its protocol first")
+    return study, file
+
+
+def _name_in(file: Path, label: str, root: Path, names: list[str]) -> str:
+    name = read_protocol(file, label).protocol.name
+    if name not in names:
+        # A registered file whose `name` was changed has deviated. It is not just a new study.
+        for other in names:
+            if any(root / event.source == file for _, event in Study(root, other).ledger.of(Registered)[-1:]):
+                return other
+    return name
+
+
+@contextmanager
+def turn(workspace: Path, name: str) -> Iterator[Study]:
+    """One command at a time writes to a study. The others wait, and then read it afresh."""
+    from filelock import FileLock, Timeout
+
+    (folder := workspace / "runs" / name).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Waiting for another dyneff that is working on {name}", file=sys.stderr, flush=True)
+        lock.acquire()
+    try:
+        yield Study(workspace, name)
+    finally:
+        lock.release()
