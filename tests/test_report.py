@@ -224,9 +224,9 @@ def test_a_refusal_shows_the_differences():
     assert "in 2 places" in said and "claims.new absent {panel: [a]}" in said
 
 
-def test_the_index_links_only_to_files_beside_it():
-    page = render_index([Listing("a", "", "refused", {"report": "a.html", "odd": "javascript:go()"})])
-    assert re.findall(r'<a href="([^"]*)"', page) == ["./a.html", "./javascript%3Ago%28%29"]
+def test_the_index_holds_only_relative_links():
+    page = render_index([Listing("a", "", "refused", {"report": "pilots/a.html", "odd": "javascript:go()"})])
+    assert re.findall(r'<a href="([^"]*)"', page) == ["./pilots/a.html", "./javascript%3Ago%28%29"]
 
 
 def test_notices_import_no_numpy():

@@ -49,5 +49,5 @@ def _stylesheet(name: str) -> Markup:
 
 
 def _beside(name: str) -> str:
-    """A link to a file in the page's own folder, whatever the name holds."""
-    return "./" + quote(name, safe="")
+    """A relative link, whatever the name holds."""
+    return "./" + quote(name)

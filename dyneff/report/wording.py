@@ -11,8 +11,7 @@ from dyneff.protocol.variants import metrics_in, routes_of
 
 STANDINGS = {
     "preregistered": "The rules were frozen before any confirmation score was stored.",
-    "self_reported": "The scores were computed elsewhere, so dyneff cannot know what was seen before "
-    "the rules were frozen.",
+    "self_reported": "The rules were frozen, but the scores rest on the author's word.",
     "post_hoc": "Results had been seen that could have shaped the rules, so this is no confirmatory test.",
     "exploratory": "Nothing here is a confirmatory test.",
 }
