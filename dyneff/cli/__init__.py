@@ -1,5 +1,6 @@
 """The `dyneff` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -31,4 +32,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -96,7 +96,11 @@ def demo(
     json: Json = False,
 ) -> None:
     """Copy the paper's study into DIR, register it and verify it."""
-    _call(context, "demo", into, compute=dyneff.Compute(jobs, device))
+    session: Session = context.obj
+    verdict = dyneff.demo(into, workspace=session.workspace, compute=dyneff.Compute(jobs, device))
+    if not session.as_json:  # a person wants a path that opens from here
+        verdict = verdict.changed(report=str(session.workspace / into / verdict.report))
+    session.exit_code = show(verdict, session.as_json)
 
 
 @app.command()
@@ -139,8 +143,26 @@ def _before_freezing(name: str, summary: str) -> None:
 
 
 _before_freezing("train", "Train the checkpoints that have a recipe.")
-_before_freezing("calibrate", "Derive scales and thresholds from the calibration split.")
 _before_freezing("pilot", "Run an unregistered protocol, without its confirmation splits.")
+
+
+@app.command()
+def calibrate(
+    context: Context,
+    file: File,
+    panel: Annotated[str | None, Option(help="Use this panel alone.")] = None,
+    keep_scales: Annotated[
+        bool, Option("--keep-scales", help="Derive thresholds on the file's scales.")
+    ] = False,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    scheduler: Scheduler = None,
+    folder: Folder = None,
+    json: Json = False,
+) -> None:
+    """Derive scales and thresholds from the calibration split, as YAML to paste."""
+    compute = dyneff.Compute(jobs, device, scheduler)
+    _call(context, "calibrate", file, panel=panel, keep_scales=keep_scales, compute=compute)
 
 
 @app.command()

@@ -105,7 +105,10 @@ class Margins(Record):
     """How near a claim was. These inform and never decide."""
 
     flip: int | None = None
-    """No fewer unit results than this would have to change for another outcome."""
+    """No fewer unit results than this would have to change for another outcome.
+
+    It supposes that no unit breaks, and that paired medians keep their order.
+    """
     scale: tuple[float, float | None] | None = None
     """The factors on all thresholds that leave outcome and rank as they are. None above means any."""
 

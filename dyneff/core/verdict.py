@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from dyneff.core.decisions import ClaimSummary, Outcome
 from dyneff.core.record import Digest, Record
+from dyneff.core.text import moment
 
 Standing = Literal["exploratory", "post_hoc", "self_reported", "preregistered"]
 
@@ -94,11 +95,11 @@ class Verdict(Record):
     claims: dict[str, ClaimSummary]
     """Those of the binding attempt."""
     caveats: tuple[Caveat, ...]
-    proofs: tuple[Proof, ...]
-    amendments: tuple[Amendment, ...]
-    original: Summary | None
+    proofs: tuple[Proof, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    original: Summary | None = None
     """After a late amendment, the verdict under the rules that stood before it."""
-    repeats: tuple[Summary, ...]
+    repeats: tuple[Summary, ...] = ()
     report: str
     database: str | None
     rollouts: int
@@ -106,6 +107,8 @@ class Verdict(Record):
 
     @property
     def exit_code(self) -> int:
+        if self.version is None:
+            return 0
         if self.outcome == "supported":
             return 0 if self.standing == "preregistered" else 12
         return 10 if self.outcome == "not_supported" else 11
@@ -117,7 +120,7 @@ class Verdict(Record):
     def __str__(self) -> str:
         lines = [self.headline, *(f"  {reason}" for reason in self.standing_reasons)]
         lines.append(
-            self.digest + (f" (version {self.version}, frozen {self.frozen})" if self.frozen else "")
+            self.digest + (f" (version {self.version}, frozen {moment(self.frozen)})" if self.frozen else "")
         )
         if self.frozen:
             proofs = ", ".join(f"{proof.kind} at {proof.url}" for proof in self.proofs)

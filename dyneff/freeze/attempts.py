@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dyneff.core.decisions import WORST_FIRST
 from dyneff.core.errors import RefusedError
-from dyneff.freeze.events import Drew, Ended, Exposed, Started
+from dyneff.freeze.events import Drew, Ended, Environment, Exposed, Started
 from dyneff.freeze.ledger import Ledger
 
 
@@ -29,6 +29,12 @@ class Attempt:
     @property
     def finished(self) -> bool:
         return self.ended is not None and self.ended.status == "finished" and self.ended.outcome is not None
+
+    @property
+    def environment(self) -> Environment:
+        """With the libraries that the workers found."""
+        used = self.started.environment
+        return used.changed(libraries=used.libraries | self.result.libraries)
 
     @property
     def result(self) -> Ended:

@@ -21,7 +21,12 @@ from dyneff.rules.trials import TrialScores
 
 
 def judge(protocol: Protocol, tables: Tables) -> Judgement:
-    claims = judge_claims(Evidence(protocol, tables), list(protocol.claims))
+    return judge_evidence(Evidence(protocol, tables))
+
+
+def judge_evidence(evidence: Evidence) -> Judgement:
+    protocol = evidence.protocol
+    claims = judge_claims(evidence, list(protocol.claims))
     counted = protocol.confirmatory or list(claims)
     return Judgement(outcome=worst(claims[name].outcome for name in counted), claims=claims)
 

@@ -5,20 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from dyneff.core import table
-from dyneff.core.decisions import Judgement
 from dyneff.core.record import bare, digest
 from dyneff.core.series import Variant
-from dyneff.core.table import Table, Tables
+from dyneff.core.table import Tables
 from dyneff.core.world import Array
 from dyneff.plan.work import Fit, Work, blocks_of, fit_of, fitted_splits, plan
 from dyneff.protocol.claims import RankFrom
 from dyneff.protocol.model import Protocol
 from dyneff.rules.evidence import Evidence
 from dyneff.rules.judge import judge_claims, selected_ranks
-from dyneff.rules.trials import TrialScores
 from dyneff.runtime import integrity, jobs
 from dyneff.runtime.carrier import Fitted
 from dyneff.runtime.context import Weights

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from dyneff.core import table
-from dyneff.core.errors import InputError
 from dyneff.core.series import Variant
 from dyneff.core.table import Tables
 from dyneff.core.world import Array
+from dyneff.metrics import calibration, ideal
+from dyneff.metrics.scoring import available
 from dyneff.plan.work import Block, Fit
 from dyneff.runtime import integrity
 from dyneff.runtime.bench import Bench
@@ -55,6 +56,28 @@ class Describe:
         own = [each.use for each in components if each and not each.built_in]
         libraries = versions("torch", "numpy") | (bench.code.distributions(own) if own else {})
         return {"fields": list(bench.world.fields), "discs": bench.world.discs}, libraries
+
+
+@dataclass(frozen=True)
+class Ideal:
+    """The scores of predictors that are made from the simulator's truth alone."""
+
+    units: Units
+    predictors: Sequence[str]
+
+    def run(self, bench: Bench) -> dict[str, table.Table]:
+        ideal.require_scales(bench.scorer, self.units)
+        return {name: ideal.score(bench.scorer, self.units, name) for name in self.predictors}
+
+
+@dataclass(frozen=True)
+class Scales:
+    blocks: Sequence[Units]
+
+    def run(self, bench: Bench) -> tuple[dict[str, float], list[str]]:
+        """Calibrated scales, and the metrics that this world can have."""
+        metrics = [*available(bench.world, self.blocks[0]), *sorted(bench.protocol.metrics)]
+        return calibration.scales(bench.world, self.blocks), metrics
 
 
 @dataclass(frozen=True)
@@ -105,10 +128,7 @@ class Inspect:
         if panel.train and not panel.weights:
             require_trainable(subject, self.weights.panel)
         probed, whole = bool(panel.probe), bench.protocol.references.get("full_hidden") == "native"
-        try:
-            width = check_shapes(subject, self.samples[0], probed)
-        except InputError as error:
-            return 0, error.problems
+        width = check_shapes(subject, self.samples[0], probed)
         return width, [
             each for units in self.samples for each in check_behaviour(subject, units, probed, whole)
         ]

@@ -38,6 +38,7 @@ def train(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
     """Train each checkpoint that has a recipe. A weight file that exists is never replaced."""
     draft = read_draft(file, workspace)
     protocol = require_world(draft, "train")
+    draft.require_files(unless_trainable=True)
     recipes = {name: panel.train for name, panel in protocol.panels.items() if panel.train}
     if not recipes:
         raise InputError(f"{file}: no panel has a `train` recipe, so there is nothing to train")

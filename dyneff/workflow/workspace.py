@@ -8,15 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from dyneff.core.errors import InputError, RefusedError, RunError, suggest
-from dyneff.freeze.events import Registered
-from dyneff.freeze.lock import Lock, make_lock, pinned_files
-from dyneff.freeze.registry import Study, Version, study_names
+from dyneff.freeze.lock import Lock, make_lock, pinned_files, weight_pin
+from dyneff.freeze.registry import Study, Version, readable_studies, study_names
 from dyneff.plan.work import check_limits
-from dyneff.protocol.document import Document
-from dyneff.protocol.read import Source, read_protocol
+from dyneff.protocol.document import Document, read_document
+from dyneff.protocol.read import Source, validate_document
 from dyneff.protocol.values import STUDY_NAME
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -51,15 +50,22 @@ class Draft:
     def relative(self) -> str:
         return Path(os.path.relpath(self.path, self.workspace)).as_posix()
 
-    def require_files(self) -> None:
+    def require_files(self, unless_trainable: bool = False) -> list[str]:
+        """Raises if a pinned file is absent. Returns the absent ones that were excused."""
         protocol = self.source.protocol
+        recipes = [(name, panel) for name, panel in protocol.panels.items() if panel.train]
+        trainable = {
+            weight_pin(protocol, name, each) for name, panel in recipes for each in panel.checkpoints
+        }
         absent = [name for name in pinned_files(protocol, self.source.folder) if name not in self.lock.files]
-        trainable = any(panel.train for panel in protocol.panels.values())
-        remedy = "run `dyneff train`, or correct the path" if trainable else "correct the path, or create it"
-        if absent:
-            raise InputError(
-                *(f"{self.source.document.name}: the file {name} is not there: {remedy}" for name in absent)
-            )
+        if problems := [
+            f"{self.source.document.name}: the file {name} is not there: "
+            + ("run `dyneff train` to make it" if name in trainable else "create it, or correct the path")
+            for name in absent
+            if not (unless_trainable and name in trainable)
+        ]:
+            raise InputError(*problems)
+        return absent
 
 
 def open_workspace(workspace: PathLike) -> Path:
@@ -68,11 +74,19 @@ def open_workspace(workspace: PathLike) -> Path:
     return root
 
 
-def read_draft(file: PathLike, workspace: PathLike) -> Draft:
+def read_draft(
+    file: PathLike, workspace: PathLike, fill: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+) -> Draft:
+    """`fill` gives top-level values to put in before validating."""
     root = open_workspace(workspace)
     path = Path(os.path.abspath(root / file))  # noqa: PTH100 (a link stands where it is, not where it points)
-    source = read_protocol(path, str(file))
+    document = read_document(path, str(file))
+    if fill and isinstance(document.value, dict):
+        document.value |= fill(document.value)
+    source = validate_document(document, path.parent)
     check_limits(source.protocol, str(file))
+    if source.protocol.name.lower() == "index":
+        raise source.document.error([(("name",), "is taken by reports/index.html: choose another")])
     return Draft(root, path, source, make_lock(source.protocol, source.folder))
 
 
@@ -87,31 +101,32 @@ def draft_of(study: Study, version: Version) -> Draft:
     return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
 
 
-def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Path | None]:
+def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Draft | None]:
     """A registered study by its name or its protocol file, and that file if it was given."""
-    root, text = open_workspace(workspace), str(target)
+    root, text, draft = open_workspace(workspace), str(target), None
     names = study_names(root)
     if text in names:
-        study, file = Study(root, text), None
-    elif (file := root / target).is_file():
-        study = Study(root, _name_in(file, text, root, names))
+        study = Study(root, text)
+    elif (root / target).is_file():
+        draft = read_draft(target, root)
+        study = Study(root, _name_of(draft, names))
     elif re.fullmatch(STUDY_NAME, text) and Path(text).suffix not in (".yaml", ".yml", ".json"):
         raise RefusedError(f'no study "{text}" is registered here {suggest(text, names)}')
     else:
         raise InputError(f"{text}: there is no such file")
     if not study.versions:
         raise RefusedError(f"{study.name} is not registered: run `dyneff register` on its protocol first")
-    return study, file
+    return study, draft
 
 
-def _name_in(file: Path, label: str, root: Path, names: list[str]) -> str:
-    name = read_protocol(file, label).protocol.name
-    if name not in names:
-        # A registered file whose `name` was changed has deviated. It is not just a new study.
-        for other in names:
-            if any(root / event.source == file for _, event in Study(root, other).ledger.of(Registered)[-1:]):
-                return other
-    return name
+def _name_of(draft: Draft, names: list[str]) -> str:
+    """A registered file whose `name` was changed has deviated. It is not just a new study."""
+    if (name := draft.source.protocol.name) in names:
+        return name
+    studies, _ = readable_studies(draft.workspace, besides=name)
+    return next(
+        (each.name for each in studies for v in each.versions[-1:] if v.event.source == draft.relative), name
+    )
 
 
 @contextmanager

@@ -1,0 +1,136 @@
+"""A study's ledger in words: its timeline, its amendments and its proofs."""
+
+from itertools import pairwise
+
+from dyneff.core.text import counted
+from dyneff.core.verdict import Amendment, Event, Proof, words
+from dyneff.freeze import events
+from dyneff.freeze.attempts import Attempt, attempts_in, bindings, standing_attempt
+from dyneff.freeze.lock import compare
+from dyneff.freeze.registry import Study, Version
+from dyneff.freeze.standing import is_late
+from dyneff.report.dossier import Registration
+
+_PURPOSES = {
+    "first": "Attempt {id} began.",
+    "completion": "Attempt {id} began, to complete the binding attempt.",
+    "repeat": "Repeat {id} began.",
+    "pilot": "Pilot {id} began (exploratory).",
+    "calibration": "Calibration {id} began.",
+}
+
+
+def registration(study: Study, version: Version) -> Registration:
+    return Registration(
+        lock=version.lock,
+        digest=version.digest,
+        version=version.number,
+        frozen=study.ledger.time(version.entry),
+        proofs=tuple(
+            Proof(
+                kind=each.proof,
+                version=each.version,
+                url=each.url,
+                time=each.stamped or study.ledger.time(name),
+            )
+            for name, each in study.ledger.of(events.Proved)
+            if each.version <= version.number
+        ),
+        amendments=_amendments(study, version),
+        timeline=timeline(study),
+        environment=version.event.environment,
+    )
+
+
+def _amendments(study: Study, version: Version) -> tuple[Amendment, ...]:
+    attempts = attempts_in(study.ledger)
+    return tuple(
+        Amendment(
+            version=after.number,
+            time=study.ledger.time(after.entry),
+            reason=after.event.reason or "",
+            seen=_seen(study, attempts, after),
+            late=is_late(attempts, after.number),
+            differences=tuple(compare(before.lock, after.lock)),
+        )
+        for before, after in pairwise(study.versions[: version.number])
+    )
+
+
+def _seen(study: Study, attempts: list[Attempt], version: Version) -> str:
+    parts = []
+    for number in range(1, version.number):
+        if last := standing_attempt(attempts, number):
+            parts.append(f"the verdict on version {number} ({words(last.result.outcome or '')})")
+        elif bindings(attempts, number):
+            parts.append(f"some confirmation scores of version {number}")
+    earlier = [each for each in attempts if each.drew and study.ledger.precedes(each.entry, version.entry)]
+    if pilots := sum(each.started.purpose == "pilot" for each in earlier):
+        parts.append(counted(pilots, "pilot"))
+    if not parts and any(each.started.version for each in earlier):
+        parts.append("development scores at most")
+    return "; ".join(parts) or "no scores"
+
+
+def timeline(study: Study) -> tuple[Event, ...]:
+    attempts = {attempt.id: attempt for attempt in attempts_in(study.ledger)}
+    entries = study.ledger.entries.values()
+    return tuple(
+        Event(time=each.time, kind=each.event.kind, text=_say(each.event, attempts)) for each in entries
+    )
+
+
+def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
+    match event:
+        case events.Registered():
+            return f"Version {event.version} frozen as {event.digest}." + f" Reason: {event.reason}" * bool(
+                event.reason
+            )
+        case events.Proved(proof="timestamp"):
+            return f"Version {event.version} time-stamped by {event.url}."
+        case events.Proved():
+            return f"The author says that the digest of version {event.version} is posted at {event.url}."
+        case events.Refused():
+            return f"A run was refused, as it differed in {', '.join(each.path for each in event.differences[:6])}."
+        case events.Trained():
+            return f"Checkpoint {event.checkpoint.id} of {event.checkpoint.panel} trained (last loss {event.loss:.4g})."
+        case events.Started():
+            text = (
+                _PURPOSES[event.purpose].format(id=event.attempt) + " It trains new weights." * event.retrain
+            )
+            text += f" Scores file {event.scores_file}." * bool(event.scores_file)
+            return text + " It has no recorded end: it crashed, or is running." * (
+                not attempts[event.attempt].ended
+            )
+        case events.Drew():
+            units = ", ".join(f"{each.split} ({each.count:,})" for each in event.units)
+            checkpoints = ", ".join(each.id for each in event.checkpoints)
+            return (
+                f"{event.attempt} uses {units}" + f", on checkpoints {checkpoints}" * bool(checkpoints) + "."
+            )
+        case events.Exposed():
+            binding = attempts[event.attempt].started.purpose == "first"
+            return (
+                f"{event.attempt} stored its first confirmation score" + ", and so is binding" * binding + "."
+            )
+        case events.Ended(status="finished"):
+            result = (
+                f": {words(event.outcome)}" + ", on incomplete evidence" * (not event.complete)
+                if event.outcome
+                else ""
+            )
+            return f"{event.attempt} finished{result}."
+        case events.Ended():
+            return f"{event.attempt} " + (
+                "was interrupted." if event.status == "interrupted" else f"broke: {event.error}"
+            )
+
+
+def unknown_runs(study: Study) -> list[str]:
+    known = {attempt.id for attempt in attempts_in(study.ledger)}
+    return [
+        f"{study.relative(path)} is a run folder that the ledger does not know. Entries were removed, or this "
+        "checkout is older than the run."
+        for path in sorted(study.runs.glob("*/"))
+        if path.is_dir() and path.name not in known
+    ]
