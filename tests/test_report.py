@@ -150,6 +150,23 @@ def test_a_pass_is_flagged_when_only_a_paired_control_undoes_it():
     assert "but it fails the controls of full" in first_screen(dossier_of(protocol.changed(**plain), tables))
 
 
+def test_a_pass_is_not_flagged_when_another_claim_shows_the_patch_beats_doing_nothing():
+    plain = PROTOCOL.plain()
+    plain["claims"]["strict"]["controls"][-1] |= {"must": "be_worse", "metrics": ["M1"], "fraction": 0.6}
+    dossier = dossier_of(PROTOCOL.changed(**plain), TABLES)
+    assert dossier.verdict.claims["strict"].outcome == "supported"
+    assert 'id="doubts"' not in render_report(dossier)
+
+
+def test_a_failure_that_native_shares_is_laid_to_the_model(page):
+    scores = dict(TABLES["scores"])
+    scores["M3"] = np.where(scores["split"] == "confirm", 9.0, scores["M3"])
+    assert (
+        first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("even when shown the edit") == 2
+    )
+    assert "even when shown the edit" not in page
+
+
 def test_the_same_rows_in_any_order_give_the_same_bytes(dossier, page):
     rng = np.random.default_rng(1)
     shuffled = {name: table.take(rows, rng.permutation(table.size(rows))) for name, rows in TABLES.items()}

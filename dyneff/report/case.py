@@ -82,6 +82,22 @@ class Case:
     def patches(self) -> bool:
         return self.protocol.table is not None or self.claim.route in CARRIER_ROUTES
 
+    @property
+    def fails_on_controls(self) -> bool:
+        """Whether the claim's own cells would have been enough, in every deciding trial."""
+        trials = [self.result.trials[index] for index in self.deciding]
+        enough = all(passing_cells(trial, self.claim.route) >= self.result.require for trial in trials)
+        return self.result.outcome == "not_supported" and bool(trials) and enough
+
+    @property
+    def beyond_the_model(self) -> bool:
+        """Whether the model fails here even when it is shown the edit, so that no patch is to blame."""
+        if self.protocol.table or self.focus is None or self.claim.route == "native":
+            return False
+        trial = self.result.trials[self.focus]
+        shown = self.result.outcome == "not_supported" and "native" in route_results(trial.checkpoints[0])
+        return shown and passing_cells(trial, "native") < self.result.require
+
     @cached_property
     def rivals(self) -> list[str]:
         """The claim's routes whose coverage is worth drawing beside its own."""
@@ -101,6 +117,11 @@ class Case:
 
 def route_results(result: CheckpointResult) -> dict[str, RouteResult]:
     return {each.variant.route: each for each in (result, *result.controls, *result.beside)}
+
+
+def passing_cells(trial: Trial, route: str) -> int:
+    """The checkpoints on which a route's cell passes in every stratum, whatever the controls say."""
+    return sum(all(cell.passed for cell in route_results(each)[route].cells) for each in trial.checkpoints)
 
 
 def telling_checkpoint(trial: Trial) -> CheckpointResult:

@@ -1,7 +1,8 @@
 """Supported claims whose pass does not show that the patch did anything.
 
 Two things say so, whatever the claims are called: a route that should do nothing meets the same
-thresholds, or another claim puts the same rollouts to more controls and fails on those alone.
+thresholds, or the claim has no negative control and another, which puts the same rollouts to some,
+fails on those alone.
 """
 
 from collections.abc import Sequence
@@ -28,15 +29,22 @@ class Doubt:
 
 
 def find_doubts(cases: Sequence[Case]) -> dict[str, Doubt]:
-    failed = [case for case in cases if case.result.outcome == "not_supported" and case.deciding]
-    failed = [case for case in failed if _passing(_cells(case, case.claim.route)) >= case.result.require]
+    supported = [case for case in cases if case.result.outcome == "supported" and case.patches]
+    failed = [case for case in cases if case.fails_on_controls]
     doubts = {}
-    for case in (case for case in cases if case.result.outcome == "supported" and case.patches):
-        stricter = [other for other in failed if _rollouts(other) == _rollouts(case)]
-        doubt = _idle(case, stricter)
-        if doubt or stricter:
-            doubts[case.name] = doubt or Doubt(case, stricter)
+    for case in supported:
+        same = [other for other in (*supported, *failed) if _rollouts(other) == _rollouts(case)]
+        stricter = [other for other in same if other in failed]
+        beaten = {route for other in same if other in supported for route in _negatives(other)}
+        if doubt := _idle(case, stricter, beaten):
+            doubts[case.name] = doubt
+        elif stricter and not _negatives(case):
+            doubts[case.name] = Doubt(case, stricter)
     return doubts
+
+
+def _negatives(case: Case) -> set[str]:
+    return {control.route for control in case.controls if control.must in ("fail", "be_worse")}
 
 
 def _rollouts(case: Case) -> object:
@@ -60,17 +68,15 @@ def _passing(cells: Cells) -> int:
     return min(sum(all(cell.passed for cell in strata) for strata in trial) for trial in cells)
 
 
-def _idle(case: Case, stricter: Sequence[Case]) -> Doubt | None:
+def _idle(case: Case, stricter: Sequence[Case], beaten: set[str]) -> Doubt | None:
+    """A route that the same rollouts beat under some supported claim raises no doubt."""
     # An imported table's routes mean nothing to dyneff, but one that must fail is meant to be idle.
     sources = {case.baseline: case} if case.baseline else {}
     if case.protocol.table:
         sources = {each.route: other for other in stricter for each in other.controls if each.must == "fail"}
-    beaten = {control.route for control in case.controls if control.must in ("fail", "be_worse")}
-    for route, source in sources.items():
-        if (
-            route not in beaten
-            and (passing := _passing(cells := _cells(source, route))) >= case.result.require
-        ):
+    for route in (route for route in sources if route not in beaten):
+        cells = _cells(sources[route], route)
+        if (passing := _passing(cells)) >= case.result.require:
             return Doubt(case, stricter, route, passing, _figure(case, route, cells))
     return None
 

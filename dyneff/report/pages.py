@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from dyneff.core.decisions import WORST_FIRST
 from dyneff.report import sql
 from dyneff.report.case import Case, Study, route_results
 from dyneff.report.dossier import Dossier, Registration
 from dyneff.report.doubts import find_doubts
 from dyneff.report.figures import coverage, errors, paired, shapes
 from dyneff.report.figures.conditions import conditions
-from dyneff.report.figures.diagnostics import diagnostic, spectrum
+from dyneff.report.figures.diagnostics import diagnostics, spectrum
 from dyneff.report.figures.shapes import Figure
 from dyneff.report.figures.trajectories import trajectories
 from dyneff.report.markup import render
@@ -22,7 +23,7 @@ FEW_CLAIMS = 3
 """Up to this many, all are open and no figure is repeated at the top."""
 _MAKERS = (
     *(conditions, coverage.by_checkpoint, coverage.by_subset, errors.by_amplitude),
-    *(paired.wins, paired.clouds, errors.by_step, trajectories),
+    *(paired.wins, errors.by_step, paired.clouds, trajectories),
 )
 
 
@@ -37,13 +38,13 @@ def render_report(dossier: Dossier) -> str:
         verdict=verdict,
         registration=dossier.registration,
         protocol=study.protocol,
-        cases=cases,
+        cases={case.name: case for case in cases},
         few=len(cases) <= FEW_CLAIMS,
         anchors={case.name: f"claim-{place}" for place, case in enumerate(cases, 1)},
         doubts=find_doubts(cases),
         glance=_glance(cases) if len(cases) > FEW_CLAIMS else [],
         figures={case.name: _figures(case) for case in cases[:MOST_ILLUSTRATED]},
-        diagnostics=[diagnostic(study, name) for name in study.protocol.diagnostics],
+        diagnostics=diagnostics(study),
         listed={case.name: _listed(case) for case in cases},
         detailed=_detailed(cases),
         route_results=route_results,
@@ -67,19 +68,19 @@ def _figures(case: Case) -> list[Figure]:
 
 
 def _glance(cases: Sequence[Case]) -> list[tuple[str, Figure]]:
-    """The rank sweep that other claims rest on, and the claim that most decides the outcome."""
+    """The rank sweep that other claims rest on, and what decides the claim that most gives the outcome."""
     sources = {name for case in cases for name in case.claim.prerequisites}
-    sweeps = sorted(cases, key=lambda case: case.name not in sources)
-    counted = [case for case in cases if case.result.role == cases[0].result.role]
-    counted.sort(key=lambda case: (case.result.outcome == "supported", case.name in sources))
-    firsts = (
-        next(((case.name, figure) for case in group if (figure := make(case))), None)
-        for group, make in ((sweeps, coverage.by_rank), (counted, coverage.by_checkpoint))
+    sweeps = (
+        (case.name, coverage.by_rank(case))
+        for case in sorted(cases, key=lambda case: case.name not in sources)
     )
-    found = [first for first in firsts if first]
-    if len(found) == 1:
-        found += [(case.name, figure) for case in counted[:1] if (figure := paired.wins(case))]
-    return found
+    counted = [case for case in cases if case.result.role == cases[0].result.role]
+    lead = min(counted, key=lambda case: (WORST_FIRST.index(case.result.outcome), case.name in sources))
+    makers = [conditions, paired.wins] if lead.fails_on_controls else []
+    found = [(name, figure) for name, figure in sweeps if figure][:1]
+    for make in dict.fromkeys([*makers, coverage.by_checkpoint, paired.wins]):
+        found += [(lead.name, figure)] if (figure := make(lead)) else []
+    return found[:2]
 
 
 def _listed(case: Case) -> list[int]:

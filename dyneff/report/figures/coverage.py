@@ -6,7 +6,7 @@ from itertools import groupby
 from dyneff.core.decisions import Cell, Trial
 from dyneff.core.series import describe
 from dyneff.protocol.claims import SmallestOf
-from dyneff.report.case import Case, route_results
+from dyneff.report.case import Case, passing_cells, route_results
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import OWN, Figure, Key, Line, Mark, Plot, Point, Row, Strips
 from dyneff.report.wording import number, percent, place
@@ -61,6 +61,10 @@ def _sweep(
     ]
 
 
+def _undone(case: Case, trial: Trial) -> bool:
+    return passing_cells(trial, case.claim.route) > trial.passing
+
+
 def by_rank(case: Case) -> Figure | None:
     if not isinstance(case.claim.rank, SmallestOf):
         return None
@@ -71,6 +75,8 @@ def by_rank(case: Case) -> Figure | None:
     chosen = ranks.index(case.result.selected) if case.result.selected in ranks else None
     caption = f"One line for each checkpoint. {_level(case)} "
     caption += "No rank is selected." if chosen is None else f"Rank {ranks[chosen]}, shaded, is selected."
+    if short := [str(rank) for rank in ranks if any(_undone(case, trial) for trial in grouped[rank])]:
+        caption += f" At rank {', '.join(short)} some checkpoints pass in every stratum but miss a control."
     caption += " Each point is the lowest over the claim's subsets." * bool(case.claim.for_every)
     caption += " Ranks with incomplete evidence are left out." * (len(ranks) < len(grouped))
     plots = _sweep(case, "rank", list(map(str, ranks)), [grouped[rank] for rank in ranks], chosen)
@@ -91,7 +97,7 @@ def by_subset(case: Case) -> Figure | None:
         return Figure(f"Coverage by {name}", caption, plots, _keys(case, line=True))
     rows = [
         Row(
-            describe(trial.where) + (f", fitted on {trial.fitted_on}" if trial.fitted_on else ""),
+            describe(trial.where) + (f"\nfitted on {trial.fitted_on}" if trial.fitted_on else ""),
             [
                 Mark(case.pen(route), cell.coverage, not cell.passed)
                 for (_, route, _), cell in _cells(trial).items()

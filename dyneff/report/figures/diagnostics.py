@@ -12,13 +12,18 @@ from dyneff.protocol.parts import Borrowed
 from dyneff.protocol.variants import claim_ranks
 from dyneff.report.case import Study
 from dyneff.report.figures import axes
-from dyneff.report.figures.errors import MOST_STEPS
-from dyneff.report.figures.shapes import PENS, Figure, Key, Line, Numbers, Plot, Point
+from dyneff.report.figures.shapes import MOST_STEPS, PENS, Figure, Key, Line, Numbers, Plot, Point
 from dyneff.report.wording import number, percent
 from dyneff.rules.judge import selected_ranks
 
 Curves = Mapping[str, list[Point]]
 _BROKEN = "A value that is not finite counts against the median."
+
+
+def diagnostics(study: Study) -> list[Figure]:
+    """Figures of one height go side by side."""
+    figures = [diagnostic(study, name) for name in study.protocol.diagnostics]
+    return sorted(figures, key=lambda figure: (figure.layout, -len(figure.panels)))
 
 
 def diagnostic(study: Study, name: str) -> Figure:

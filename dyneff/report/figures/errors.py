@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from dyneff.core.series import Series
+from dyneff.core.series import Series, describe
 from dyneff.core.world import Array
 from dyneff.report.case import Case
 from dyneff.report.figures import axes
-from dyneff.report.figures.shapes import Figure, Key, Line, Plot, Point
+from dyneff.report.figures.shapes import MOST_STEPS, Figure, Key, Line, Plot, Point
 from dyneff.report.wording import number, percent, place
 
 MOST_AMPLITUDES = 8
-MOST_STEPS = 100
 
 
 def by_amplitude(case: Case) -> Figure | None:
@@ -75,11 +74,11 @@ def by_step(case: Case) -> Figure | None:
         Plot(name, across, up, [Line(case.pen(r), points[name, r], markers=False) for r in reversed(routes)])
         for name in strata
     ]
-    caption = f"{place(trial)}Distance from the simulator's truth, over the finite units of all checkpoints."
-    if set(trial.where) - {"anchor"}:
-        caption += (
-            " These errors are stored by anchor, so they cover every scored unit at the subset's anchors."
-        )
+    # Errors by step are stored for each anchor, and for no finer subset.
+    exact = set(trial.where) <= {"anchor"}
+    caption = place(trial if exact else trial.changed(where={}))
+    caption += "Distance from the simulator's truth, over the finite units of all checkpoints"
+    caption += "." if exact else f", of every subset that shares an anchor with {describe(trial.where)}."
     keys = [Key(case.pen(route), route) for route in routes]
     return Figure("Error at each step of the rollout", caption, plots, keys)
 

@@ -14,6 +14,7 @@ PENS = 7
 OWN, IDLE, CHANCE, TRUE, SPARE = range(5)
 MOST_PANELS = 12
 MOST_ROWS = 40
+MOST_STEPS = 100
 
 
 class Point(NamedTuple):
