@@ -33,10 +33,13 @@ def read_tensors(content: bytes, label: str, key: str | None, prefix: str | None
             raise InputError(f'{label} has no entry "{part}" for the panel\'s `key` {suggest(part, names)}')
         found = found[part]
     entries = found.items() if isinstance(found, Mapping) else ()
+    prefix = prefix or ""
+    if any(str(name).startswith(f"{prefix}.") for name, _ in entries):
+        prefix += "."  # so that `model` does not also take `model_ema`
     tensors = {
-        str(name).removeprefix(prefix or "").lstrip("."): value
+        str(name).removeprefix(prefix): value
         for name, value in entries
-        if isinstance(value, Tensor) and str(name).startswith(prefix or "")
+        if isinstance(value, Tensor) and str(name).startswith(prefix)
     }
     if not tensors:
         names = [str(name) for name, _ in entries]
@@ -65,7 +68,10 @@ def digest_tensors(model: nn.Module) -> str:
 
 
 def load_tensors(model: nn.Module, tensors: Mapping[str, Tensor], label: str) -> None:
-    wanted = model.state_dict()
+    wanted = model.state_dict(keep_vars=True)
+    # safetensors keeps only one name of tied weights.
+    tied = {id(wanted[name]): value for name, value in tensors.items() if name in wanted}
+    tensors = {name: tied[id(value)] for name, value in wanted.items() if id(value) in tied} | dict(tensors)
     shapes = [
         f"{name} is {list(value.shape)}, not {list(wanted[name].shape)}"
         for name, value in tensors.items()
@@ -78,10 +84,16 @@ def load_tensors(model: nn.Module, tensors: Mapping[str, Tensor], label: str) ->
     }
     if any(faults.values()):
         listed = "; ".join(f"{fault}: {_some(names)}" for fault, names in faults.items() if names)
-        raise InputError(
-            f"{label} does not fit the model. Tensors {listed}. Check the model's arguments, `key` and `prefix`"
-        )
+        raise InputError(f"{label} does not fit the model. Tensors {listed}. {_remedy(wanted, tensors)}")
     model.load_state_dict(tensors)
+
+
+def _remedy(wanted: Mapping[str, Tensor], tensors: Mapping[str, Tensor]) -> str:
+    first = next(iter(wanted), "")
+    for prefix in (name.removesuffix(first) for name in tensors if name.endswith(f".{first}")):
+        if all(prefix + name in tensors for name in wanted):
+            return f'They are all there after "{prefix}": add that to the panel\'s `prefix`'
+    return "Check the model's arguments, `key` and `prefix`"
 
 
 def _some(names: list[str]) -> str:

@@ -1,5 +1,6 @@
 """What `check` asks of a model before anything is frozen. Each problem says what to fix."""
 
+import inspect
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from dyneff.core.errors import InputError
 from dyneff.core.model import State
+from dyneff.models.loop import Frame
 from dyneff.models.tree import leaves
 from dyneff.runtime.stage import Stage
 from dyneff.runtime.subject import Subject, clone, flatten, float_leaves
@@ -35,10 +37,16 @@ def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
     count, fields = len(units), len(subject.world.fields)
     if (shape := units.observe(subject.world, units.factual, 0).shape)[:1] != (count,):
         raise InputError(f"the world's `observe` gave shape {shape} for {count} states: put the unit first")
-    first = subject.initial(count)
-    seen = subject.model.step(clone(first), *subject.frame(units, units.edit_frame, units.factual))
-    imagined = subject.model.step(clone(seen), *subject.frame(units, units.anchor + 1))
-    for method, state in (("initial", first), ("step", seen), ("step", imagined)):
+    try:
+        inspect.signature(subject.model.step).bind("state", "action", "observation", "noise")
+    except TypeError:
+        raise InputError(
+            "`step` must take (state, action, observation, noise), even if it ignores some"
+        ) from None
+    except ValueError:
+        pass  # compiled code may have no signature
+
+    def checked(method: str, state: State) -> State:
         if not float_leaves(state):
             raise InputError(f"`{method}` must return the state: a float tensor, or a nest of tensors")
         for name, leaf in leaves(state).items():
@@ -46,20 +54,31 @@ def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
                 raise InputError(
                     f"`{method}` gave '{name}' the shape {list(leaf.shape)}: put the {count} units first"
                 )
+        return state
+
+    def step(state: State, frame: Frame) -> State:
+        return checked("step", subject.model.step(clone(state), *frame))
+
+    first = checked("initial", subject.initial(count))
+    seen = step(first, subject.frame(units, units.edit_frame, units.factual))
+    imagined = step(seen, subject.frame(units, units.anchor + 1))
     if [(name, leaf.shape) for name, leaf in float_leaves(seen).items()] != [
         (name, leaf.shape) for name, leaf in float_leaves(imagined).items()
     ]:
         raise InputError("`step` must give a state of the same form with and without an observation")
-    if not probed and (found := list(getattr(subject.model.decode(clone(seen)), "shape", ()))) != [
-        count,
-        fields,
-    ]:
+    if not probed and (found := _shape("decode", subject.model.decode(clone(seen)))) != [count, fields]:
         raise InputError(
             f"`decode` gave shape {found}: make it [{count}, {fields}], one column for each field"
         )
-    if (vector := subject.read(seen)).shape[:1] != (count,) or vector.dim() != 2:
-        raise InputError(f"`read` gave shape {list(vector.shape)}: make it [{count}, hidden]")
-    return int(vector.shape[1])
+    if len(found := _shape("read", subject.read(clone(seen)))) != 2 or found[0] != count:
+        raise InputError(f"`read` gave shape {found}: make it [{count}, hidden]")
+    return found[1]
+
+
+def _shape(method: str, result: object) -> list[int]:
+    if not isinstance(result, Tensor):
+        raise InputError(f"`{method}` gave a {type(result).__name__}: return one tensor")
+    return list(result.shape)
 
 
 def check_behaviour(subject: Subject, units: Units, probed: bool, whole: bool) -> Iterator[str]:
@@ -71,7 +90,11 @@ def check_behaviour(subject: Subject, units: Units, probed: bool, whole: bool) -
         if each.training and "Dropout" in type(each).__name__
     ]:
         yield f"dropout is left on in {', '.join(live)}: let `eval()` turn it off"
-    yield from _inputs_unchanged(subject, stage, probed)
+    # Each of these faults would set off later checks too, with a remedy that misleads.
+    changing = list(dict.fromkeys(_inputs_unchanged(subject, stage, probed)))
+    yield from changing
+    if live or changing:
+        return
 
     def future(on: Stage) -> State:
         states = on.imagine(on.factual)
@@ -91,8 +114,10 @@ def check_behaviour(subject: Subject, units: Units, probed: bool, whole: bool) -
     part = {name: leaf[: len(half.units)] for name, leaf in float_leaves(stage.factual).items()}
     if _differing(part, float_leaves(half.factual), 1e-3):
         yield "a unit's state depends on the others in its batch: use no batch statistics, and keep rows apart"
+        return
     if names := _differing(stage.factual, stage.write(stage.vector), 1e-6):
         yield f"write(read(state)) changes {', '.join(names)}: make `write` and `redraw` undo `read` exactly"
+        return
     native = stage.watch(units.request)
     if not np.abs(stage.delta(units.request)).max() > 0:
         yield (

@@ -24,6 +24,17 @@ WORLDS = {"two-ball@1": "dyneff.worlds.two_ball:TwoBall"}
 MODELS = {"belief-gru@1": "dyneff.models.belief_gru:BeliefGRU", "lstm@1": "dyneff.models.lstm:LSTM"}
 
 
+def _with_arguments(function: Any, component: Component, label: str, *first: object) -> partial[Any]:
+    """`first` stands in for what dyneff itself will pass."""
+    try:
+        inspect.signature(function).bind(*first, **component.arguments)
+    except TypeError as error:
+        raise InputError(f"{label}: the arguments do not fit {component.use}: {error}") from None
+    except ValueError:
+        pass  # compiled code may have no signature
+    return partial(function, **component.arguments)
+
+
 class Bench:
     def __init__(self, context: Context, workspace: Path) -> None:
         self.context, self.protocol, self.workspace = context, context.protocol, workspace
@@ -38,11 +49,7 @@ class Bench:
             factory = pkgutil.resolve_name(built_in[component.use])
         else:
             factory = self.code.resolve(component.use, label)
-        try:
-            inspect.signature(factory).bind(**component.arguments)
-        except TypeError as error:
-            raise InputError(f"{label}: the arguments do not fit {component.use}: {error}") from None
-        return factory(**component.arguments)
+        return _with_arguments(factory, component, label)()
 
     @cached_property
     def world(self) -> World:
@@ -65,10 +72,10 @@ class Bench:
 
     @cached_property
     def scorer(self) -> Scorer:
-        own = {
-            name: partial(self.code.resolve(metric.use, f"metrics.{name}"), **metric.arguments)
-            for name, metric in self.protocol.metrics.items()
-        }
+        own = {}
+        for name, metric in self.protocol.metrics.items():
+            label = f"metrics.{name}"
+            own[name] = _with_arguments(self.code.resolve(metric.use, label), metric, label, "rollout")
         return Scorer(self.world, self.protocol.scales, metrics_in(self.protocol), own)
 
     def subject(self, weights: Weights, probe: Array | None = None) -> Subject:

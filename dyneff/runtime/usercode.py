@@ -3,19 +3,22 @@
 import ast
 import importlib
 import os
+import re
 import site
 import sys
 import sysconfig
 import traceback
 from collections.abc import Mapping, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 from importlib import metadata
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+from zipimport import zipimporter
 
-from dyneff.core.errors import InputError, RefusedError, RunError
+from dyneff.core.errors import InputError, RefusedError, RunError, suggest
 from dyneff.freeze.lock import digest_file
 from dyneff.runtime.context import PACKAGE
 
@@ -25,7 +28,6 @@ class UserCodeError(RunError):
 
 
 _executed: set[str] = set()
-_owners = cache(metadata.packages_distributions)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -41,20 +43,61 @@ def _listen() -> None:
     sys.addaudithook(_audit)
 
 
-@cache
-def _sites() -> list[Path]:
-    targets = [entry for entry in sys.path if any(Path(entry).glob("*.dist-info"))]
-    return [
-        Path(entry).resolve() for entry in (*site.getsitepackages(), site.getusersitepackages(), *targets)
-    ]
+class _Installed:
+    """The standard library and the distributions. An editable one's source is in neither."""
+
+    def __init__(self, sites: Sequence[Path]) -> None:
+        self.sites, self.standard = sites, Path(sysconfig.get_path("stdlib")).resolve()
+        self.owners = metadata.packages_distributions()
+
+    @cached_property
+    def recorded(self) -> set[str]:
+        """The top-level names in each RECORD. `owners` lacks some, such as lone extension modules."""
+        records = (each.read_text("RECORD") or "" for each in metadata.distributions())
+        return {line.partition(",")[0].partition("/")[0] for text in records for line in text.splitlines()}
+
+    @cached_property
+    def editable(self) -> set[str]:
+        """The top-level names of editable distributions."""
+        origins = {each.name: each.read_text("direct_url.json") for each in metadata.distributions()}
+        names = {name for name, text in origins.items() if re.search(r'"editable":\s*true', text or "")}
+        return {top for top, owners in self.owners.items() if names.intersection(owners)}
+
+    def holds(self, file: Path) -> bool:
+        # Some installers link each file in from their cache. An editable one links to the user's source.
+        linked = file.is_symlink() and file.stem not in self.editable
+        path = file.parent.resolve() / file.name if linked else file.resolve()
+        return self._holds(path) or (linked and self._holds(file.resolve()))
+
+    def _holds(self, path: Path) -> bool:
+        if home := next((home for home in self.sites if path.is_relative_to(home)), None):
+            top = path.relative_to(home).parts[0]
+            return top.partition(".")[0] in self.owners or top in self.recorded
+        compiled = any(part.startswith("torchinductor_") for part in path.parts)
+        return path.is_relative_to(self.standard) or path.is_relative_to(PACKAGE) or compiled
 
 
-def _is_library(path: Path) -> bool:
-    if home := next((home for home in _sites() if path.is_relative_to(home)), None):
-        return path.relative_to(home).parts[0].split(".")[0] in _owners()
-    standard = Path(sysconfig.get_path("stdlib")).resolve()
-    compiled = any(part.startswith("torchinductor_") for part in path.parts)
-    return path.is_relative_to(standard) or path.is_relative_to(PACKAGE) or compiled
+@lru_cache(maxsize=1)
+def _installed_in(*sites: tuple[Path, int]) -> _Installed:
+    return _Installed([path for path, _ in sites])
+
+
+def _installed(search: Sequence[str]) -> _Installed:
+    """Read again after an install, which a notebook may make while its workers live on."""
+    targets = [entry for entry in search if any(Path(entry).glob("*.dist-info"))]
+    sites = [Path(each).resolve() for each in (*site.getsitepackages(), site.getusersitepackages(), *targets)]
+    return _installed_in(*((each, each.stat().st_mtime_ns) for each in sites if each.is_dir()))
+
+
+def _origin(module: object) -> str | None:
+    """The file or archive that a module came from. This wakes no lazy module."""
+    try:
+        spec = object.__getattribute__(module, "__spec__")
+    except AttributeError:
+        return None
+    if not (isinstance(spec, ModuleSpec) and spec.has_location):
+        return None
+    return spec.loader.archive if isinstance(spec.loader, zipimporter) else spec.origin
 
 
 class _FromSource(SourceFileLoader):
@@ -73,49 +116,67 @@ class UserCode:
         self.loaded: set[Path] = set(self.pins)
         self.unpinned: set[Path] = set()
         self._verified: dict[Path, tuple[int, int, int]] = {}
-        self._open = False
-        self._path = list(sys.path)
+        self._stems = {part.removesuffix(".py") for name in pins for part in (folder / name).parts[-2:]}
+        self._seen: set[str] = set()
+        self._modules: set[str] = set()
+        """The names under which `loaded` files are in `sys.modules`."""
+        self._before: tuple[list[str], str] | None = None
+        """While open, the import path and the working directory to go back to."""
+
+    @cached_property
+    def installed(self) -> _Installed:
+        return _installed(self._before[0] if self._before else sys.path)
 
     def open(self) -> None:
-        if not self._open:
-            self._open = True
-            _sites()
-            _listen()
-            _executed.clear()
-            self._forget()
-            os.chdir(self.folder)
-            sys.path.insert(0, str(self.folder))
-            sys.meta_path.insert(0, self)
-            importlib.invalidate_caches()
+        if self._before:
+            return
+        try:
+            directory = str(Path.cwd())
+        except OSError:  # a worker can outlive the folder that it started in
+            directory = str(self.folder)
+        os.chdir(self.folder)
+        self._before, self._seen = (list(sys.path), directory), set(sys.modules)
+        _listen()
+        _executed.clear()
+        # On a cluster, other work may have imported an earlier state of a pinned module.
+        for name in self._seen:
+            if name.rpartition(".")[2] in self._stems and self._is_pinned(_origin(sys.modules.get(name))):
+                self._modules.add(name)
+        self._forget()
+        sys.path.insert(0, str(self.folder))
+        sys.meta_path.insert(0, self)
+        importlib.invalidate_caches()
 
     def close(self) -> None:
-        if self._open:
+        if self._before:
             self._note_loaded()
-            sys.path[:] = self._path
+            (sys.path[:], directory), self._before = self._before, None
             sys.meta_path.remove(self)
             self._forget()
+            with suppress(OSError):
+                os.chdir(directory)
 
     def _forget(self) -> None:
-        files = {str(path) for path in self.loaded}
-        names = {path.name for path in self.loaded}
-        for name, module in list(sys.modules.items()):
-            file = getattr(module, "__dict__", {}).get("__file__")
-            if (
-                isinstance(file, str)
-                and file.rpartition(os.sep)[2] in names
-                and os.path.realpath(file) in files
-            ):
-                del sys.modules[name]
+        while self._modules:
+            self._seen.discard(name := self._modules.pop())
+            sys.modules.pop(name, None)
+            # A folder with no `__init__.py` stays imported, and would hand out the old module as its attribute.
+            parent, _, child = name.rpartition(".")
+            getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
+
+    def _is_pinned(self, file: str | None) -> bool:
+        return file is not None and Path(file).resolve() in self.pins
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path)
-        if not (
-            spec and spec.origin and spec.origin.endswith(".py") and Path(spec.origin).resolve() in self.pins
-        ):
+        if name.rpartition(".")[2] not in self._stems:
             return None
-        spec.loader = _FromSource(name, spec.origin)
+        # Every finder is asked, since an editable install may have one of its own.
+        finders = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        spec = next(filter(None, (each.find_spec(name, path, target) for each in finders)), None)
+        if spec and spec.origin and spec.origin.endswith(".py") and self._is_pinned(spec.origin):
+            spec.loader = _FromSource(name, spec.origin)
         return spec
 
     def resolve(self, reference: str, label: str) -> Any:
@@ -123,16 +184,21 @@ class UserCode:
         self.open()
         module, _, name = reference.partition(":")
         try:
-            found = importlib.import_module(module)
+            found: Any = importlib.import_module(module)
         except ModuleNotFoundError as error:
             if not f"{module}.".startswith(f"{error.name}."):
                 raise
             raise InputError(
                 f'{label}: there is no module "{module}" beside the protocol or installed'
             ) from None
-        if not callable(factory := getattr(found, name, None)):
-            raise InputError(f'{label}: the module "{module}" has no function or class "{name}"')
-        return factory
+        for part in name.split("."):
+            known, found = dir(found), getattr(found, part, None)
+            if found is None:
+                break
+        if not callable(found):
+            hint = suggest(part, (each for each in known if each != part and not each.startswith("_")))
+            raise InputError(f'{label}: the module "{module}" has no function or class "{name}" {hint}')
+        return found
 
     def check_files(self) -> None:
         for path, (name, pinned) in self.pins.items():
@@ -145,11 +211,27 @@ class UserCode:
                     )
                 self._verified[path] = seen
 
+    def _note(self, file: str) -> bool:
+        """Whether a file is the user's. If so, it now counts as loaded."""
+        if not os.path.isfile(file):  # noqa: PTH113 (Path raises on a name that is too long)
+            return False
+        if (path := Path(file).resolve()) not in self.pins and self.installed.holds(Path(file)):
+            return False
+        self.loaded.add(path)
+        return True
+
     def _note_loaded(self) -> None:
-        while self._open and _executed:
-            path = Path(_executed.pop())
-            if os.path.isfile(path) and not _is_library(path := path.resolve()):  # noqa: PTH113 (names too long)
-                self.loaded.add(path)
+        if not self._before:
+            return
+        # Bytecode and archives name no source that exists, so the audit hook alone would miss them.
+        for name in sys.modules.copy().keys() - self._seen:
+            self._seen.add(name)
+            if file := _origin(sys.modules.get(name)):
+                _executed.discard(file)
+                if self._note(file):
+                    self._modules.add(name)
+        while _executed:
+            self._note(_executed.pop())
         self.unpinned = self.loaded - set(self.pins)
 
     def check_modules(self) -> None:
@@ -171,6 +253,8 @@ class UserCode:
         first = next(
             (k for k, each in enumerate(frames) if Path(each.filename).resolve() in self.loaded), None
         )
+        if first is None and isinstance(error, SyntaxError) and self._note(error.filename or ""):
+            first = len(frames)  # the file never ran, so it has no frame
         report.stack = traceback.StackSummary.from_list(frames[first:])
         whose = "The run raised an exception" if first is None else "Your code raised an exception"
         return UserCodeError(f"{whose}:\n" + "".join(report.format()).rstrip())
@@ -187,5 +271,7 @@ class UserCode:
             modules |= {
                 node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level
             }
-        names = {name for module in modules for name in _owners().get(module.partition(".")[0], ())}
+        names = {
+            name for module in modules for name in self.installed.owners.get(module.partition(".")[0], ())
+        }
         return {name: metadata.version(name) for name in sorted(names)}
