@@ -80,7 +80,7 @@ def attempts_in(ledger: Ledger) -> list[Attempt]:
                 attempts[event.attempt].drew = event
             elif isinstance(event, Exposed):
                 attempts[event.attempt].exposed = name
-            else:
+            elif not attempts[event.attempt].ended:  # a later entry cannot take a result back
                 attempts[event.attempt].ended = event
     return list(attempts.values())
 

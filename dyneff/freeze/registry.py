@@ -102,6 +102,11 @@ class Study:
         return path.relative_to(self.workspace).as_posix()
 
 
+def stored_path(file: str) -> str:
+    """Where the workspace keeps the trained weights that have this digest."""
+    return f"runs/_weights/{bare(file)}.safetensors"
+
+
 def study_names(workspace: Path) -> list[str]:
     """Every study that has a ledger, registered or not."""
     return sorted(path.parent.name for path in (workspace / "registry").glob("*/ledger"))
