@@ -37,6 +37,11 @@ WRITE = "def write(self, state, vector): return state | {'mean': vector}"
         pytest.param("Model = Decoding", {"site": None}, id="all-float-leaves"),
         pytest.param(model(READ, WRITE), {"site": None}, id="read-and-write"),
         pytest.param(
+            stepping("from tensordict import TensorDict", "new = TensorDict(new, [len(noise)])"),
+            {},
+            id="tensordict",
+        ),
+        pytest.param(
             model("make = classmethod(lambda cls: cls())"), {"model": "adapter:Model.make"}, id="classmethod"
         ),
         pytest.param(

@@ -21,7 +21,8 @@ def map_leaves(change: Callable[..., Tensor], *states: State, path: str = "") ->
         return map_leaves(change, *(state[key] for state in states), path=f"{path}.{name}".lstrip("."))
 
     if isinstance(first, Mapping):
-        return {key: branch(key, key) for key in first}
+        # A TensorDict iterates over its units, not its keys.
+        return {key: branch(key, key) for key in first.keys()}  # noqa: SIM118
     if isinstance(first, tuple) and hasattr(first, "_fields"):
         return type(first)(*(branch(index, name) for index, name in enumerate(first._fields)))
     if isinstance(first, tuple | list):
