@@ -4,8 +4,8 @@ name: own-model
 title: A low-rank carrier for velocity edits in a GRU on a damped spring
 # Say what you had seen when you froze this file. Reviewers read it.
 prior_knowledge: >-
-  Started from dyneff's own-model template. Its scales and thresholds come from the calibration split, and
-  its rank selection was piloted on the development split, with checkpoints from the same training script.
+  Started from dyneff's own-model template, whose outcome is known from its tutorial. The scales and
+  thresholds come from the calibration split, with checkpoints from the same training script.
 scope: Velocity edits of up to 0.8, one spring, one architecture.
 
 # `module:factory`, beside this file or installed. The other keys are the factory's arguments.

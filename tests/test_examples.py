@@ -1,0 +1,71 @@
+"""The tutorial and the examples, run as their readers would run them."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+import dyneff
+from dyneff.cli import run
+
+ROOT = Path(__file__).parent.parent
+PENDULUM = ROOT / "examples/pendulum"
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
+
+
+def lines_in(language):
+    blocks = re.findall(rf"(?ms)^```{language}\n(.*?)^```", TUTORIAL)
+    return [line for block in blocks for line in block.splitlines() if line]
+
+
+def shell(command, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return subprocess.run(command, shell=True, cwd=folder, env=os.environ | {"PATH": path}).returncode
+
+
+def test_tutorial_gets_from_nothing_to_a_verdict(tmp_path, capsys):
+    commands = lines_in("sh")
+    for command in commands:
+        program, *arguments = shlex.split(command, comments=True)
+        # In this process, dyneff's commands share their workers and import torch only once.
+        code = run([*arguments, "-C", str(tmp_path)]) if program == "dyneff" else shell(command, tmp_path)
+        assert code == int(command.partition("# exits with ")[2] or 0), command
+    printed = capsys.readouterr().out.splitlines()
+    assert [line for line in lines_in("text") if line not in printed] == []
+    suggested = [line.strip() for line in printed[printed.index("Next:") + 1 :][:4]]
+    assert [command for command in commands if command in suggested] == suggested
+    assert (tmp_path / "reports/spring.html").exists()
+
+
+@pytest.mark.parametrize("folder", [ROOT / "dyneff/studies/own-model", PENDULUM], ids=lambda path: path.name)
+def test_adapter_has_under_sixty_lines_of_code(folder):
+    assert len(list(filter(None, (folder / "adapter.py").read_text("utf-8").splitlines()))) < 60
+
+
+def test_committed_pendulum_is_the_registered_one():
+    (study,) = dyneff.status("pendulum", workspace=PENDULUM).studies
+    assert (study.version, study.drift, study.problems) == (1, (), ())
+    assert study.digest in (PENDULUM / "reports/pendulum.html").read_text("utf-8")
+
+
+def test_pendulum_runs_at_reduced_size(tmp_path):
+    for name in ("adapter.py", "train.py"):
+        shutil.copy(PENDULUM / name, tmp_path)
+    assert shell("python train.py --updates 2 --episodes 16", tmp_path) == 0
+    # Two updates teach nothing, so the committed checkpoints make the majority.
+    for name in ("b", "c"):
+        shutil.copy(PENDULUM / f"weights/{name}.safetensors", tmp_path / "weights")
+    protocol = YAML().load(PENDULUM / "pendulum.yaml")
+    for split in protocol["splits"].values():
+        split["units_per_stratum"] = 64
+    protocol["splits"]["confirmation"]["seed"] = 4
+    YAML().dump(protocol, tmp_path / "pendulum.yaml")
+    dyneff.register("pendulum.yaml", workspace=tmp_path)
+    verdict = dyneff.verify("pendulum", workspace=tmp_path)
+    assert (verdict.outcome, verdict.claims["confirm"].passing) == ("supported", 2)
