@@ -114,5 +114,8 @@ def _tried_before(
                     (each for each, edited in ours if each.same(theirs) and edited & fields), None
                 ):
                     end = f"ended {words(last.result.outcome or '')}" if last else "was never finished"
-                    yield f"The study {other.name} had put checkpoint {mine.id} to a confirmatory test of the same edits, and {end}."
+                    yield (
+                        f"The study {other.name} had put checkpoint {mine.id} to a confirmatory test of the "
+                        f"same edits, and {end}."
+                    )
                     break

@@ -1,4 +1,4 @@
-"""Ideal predictors, made from simulator truth alone: what a protocol's rules give to no effect, and to a perfect one."""
+"""Predictors made from simulator truth alone: one that ignores the edit, and one that is perfect."""
 
 from dyneff.core.errors import InputError
 from dyneff.core.series import CARRIER_ROUTES

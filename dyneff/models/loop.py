@@ -34,4 +34,5 @@ def advance(model: Model, state: State, frames: Iterable[Frame]) -> list[State]:
 
 def decode(model: Model, states: Sequence[State]) -> Tensor:
     """The fields of consecutive states, [unit, time, field], in one call of the decoder."""
-    return model.decode(concatenate(states)).unflatten(0, (len(states), -1)).transpose(0, 1)
+    decoded: Tensor = model.decode(concatenate(states)).unflatten(0, (len(states), -1))
+    return decoded.transpose(0, 1)

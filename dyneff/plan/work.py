@@ -9,7 +9,7 @@ from dyneff.core.series import Variant, describe
 from dyneff.protocol.claims import Claim, Diagnostic
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.parts import Borrowed
-from dyneff.protocol.values import MAX_JOBS, MAX_ROLLOUTS, MAX_TRIALS
+from dyneff.protocol.values import MAX_CONDITIONS, MAX_JOBS, MAX_ROLLOUTS, MAX_TRIALS
 from dyneff.protocol.variants import claim_ranks, routes_of, variant_of
 
 
@@ -177,7 +177,7 @@ def check_limits(protocol: Protocol, name: str) -> None:
     )
     within("checkpoint trials (ranks × subsets × checkpoints)", trials, MAX_TRIALS)
     if protocol.world:
-        within("conditions", sum(len(split.blocks) for split in protocol.splits.values()), 1000)
+        within("conditions", sum(len(split.blocks) for split in protocol.splits.values()), MAX_CONDITIONS)
         rollouts, jobs = cost(protocol)
         within("rollouts", rollouts, MAX_ROLLOUTS)
         within("jobs", jobs, MAX_JOBS)

@@ -11,14 +11,12 @@ from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.parts import Borrowed, Carrier, Component, Panel, Range, Where
-from dyneff.protocol.values import MAX_UNITS
+from dyneff.protocol.values import MAX_CLAIMS, MAX_CONTROLS, MAX_UNITS
 from dyneff.protocol.variants import metrics_in
 
 BUILT_IN_METRICS = ("M1", "M2", "M3", "M4", "M5")
 _RUN_ONLY = ("horizon", "visible", "actions", "strata", "edits", "splits", "carriers", "metrics", "scales")
 _USE = re.compile(r"[\w.-]+@[0-9]+|[\w-]+(\.[\w-]+)*(?<!\.py):\w+(\.\w+)*")
-_MAX_CLAIMS = 200
-_MAX_CONTROLS = 100
 Problems = Iterator[Problem]
 
 
@@ -40,16 +38,16 @@ class _Checker:
         if (protocol.world is None) == (protocol.table is None):
             yield (), "give either `world`, to run a model, or `table`, to judge scores from elsewhere"
             return
-        if len(protocol.claims) > _MAX_CLAIMS:
-            yield ("claims",), f"are more than the limit of {_MAX_CLAIMS}: split the study"
+        if len(protocol.claims) > MAX_CLAIMS:
+            yield ("claims",), f"are more than the limit of {MAX_CLAIMS}: split the study"
             return
         for name, claim in protocol.claims.items():
             lists = (
                 protocol.controls.get(item, ()) if isinstance(item, str) else [item]
                 for item in claim.controls
             )
-            if sum(map(len, lists)) > _MAX_CONTROLS:
-                yield ("claims", name, "controls"), f"are more than the limit of {_MAX_CONTROLS}: use fewer"
+            if sum(map(len, lists)) > MAX_CONTROLS:
+                yield ("claims", name, "controls"), f"are more than the limit of {MAX_CONTROLS}: use fewer"
                 return
         yield from self.table() if protocol.table else self.run()
         paths: dict[Location, str] = {("files", index): path for index, path in enumerate(protocol.files)}

@@ -91,7 +91,7 @@ def trained(
                 found[weights] = _ready(lock, weights, event)
                 break
     missing = [each for each in wanted if each not in found]
-    recipes = [recipe for each in missing if (recipe := lock.protocol.panels[each.panel].train)]
+    recipes = [spec for each in missing if (spec := lock.protocol.panels[each.panel].train)]
     with tempfile.TemporaryDirectory() as beacons:
         jobs = [
             Train(each, drawn[recipe.split], Path(beacons, str(number)))

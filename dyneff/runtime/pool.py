@@ -5,11 +5,11 @@ A job always has one thread and a fixed batch, so results do not depend on the n
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 
@@ -35,6 +35,8 @@ class Pool:
     executor: Executor
     workers: int
     context: Context
+    running: dict[Future[Any], int] = field(default_factory=dict)
+    """The number of each job that has been handed out and not yet taken back."""
 
     def stream(
         self,
@@ -45,7 +47,7 @@ class Pool:
     ) -> Iterator[tuple[int, Result]]:
         """Each job's number and result, as it finishes. `partly` is how much of a running job's size is done."""
         sizes = sizes or [1.0] * len(jobs)
-        waiting, running, done, total = enumerate(jobs), {}, 0.0, sum(sizes)
+        waiting, running, done, total = enumerate(jobs), self.running, 0.0, sum(sizes)
         with progress(label) as show:
             while True:
                 # A short queue keeps workers fed without holding every job's pickle at once.
@@ -75,12 +77,15 @@ def local_pool(context: Context, workers: int) -> Iterator[Pool]:
     executor = loky.get_reusable_executor(
         workers, timeout=IDLE_SECONDS, initializer=worker.start, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
+    pool = Pool(executor, workers, context)
     try:
-        yield Pool(executor, workers, context)
+        yield pool
     except BrokenExecutor:
         raise RunError("a worker process died, perhaps for lack of memory: lower `batch` or --jobs") from None
-    except BaseException:
-        executor.shutdown(kill_workers=True)
+    except BaseException as error:
+        # After an error, workers that soon fall idle are worth keeping. After Ctrl-C none is.
+        if not isinstance(error, Exception) or wait(pool.running, timeout=1).not_done:
+            executor.shutdown(kill_workers=True)
         raise
 
 

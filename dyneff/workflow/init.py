@@ -55,7 +55,7 @@ def init(name: str, template: Template, *, workspace: PathLike = ".") -> Started
     # A new study's confirmation units must not exist before its rules are frozen.
     text = re.sub(r"(role: confirmation\b[^}]*seed: )\d+", r"\1registration", text)
     if template == "paper":
-        known = "prior_knowledge: >-\n  Started from the bundled study `paper`, whose outcome on these checkpoints is known.\n"
+        known = "prior_knowledge: >-\n  The outcome of the study `paper` on these checkpoints is known.\n"
         text = re.sub(r"(?m)^prior_knowledge: >-\n(  .*\n)+", known, text)
     files = {f"{name}.yaml": text.encode(), **files}
     Path(workspace).mkdir(parents=True, exist_ok=True)
