@@ -162,9 +162,10 @@ def test_a_failure_that_native_shares_is_laid_to_the_model(page):
     scores = dict(TABLES["scores"])
     scores["M3"] = np.where(scores["split"] == "confirm", 9.0, scores["M3"])
     assert (
-        first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("even when shown the edit") == 2
+        first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here")
+        == 2
     )
-    assert "even when shown the edit" not in page
+    assert "the model itself fails here" not in page
 
 
 def test_the_same_rows_in_any_order_give_the_same_bytes(dossier, page):

@@ -92,11 +92,15 @@ class Case:
     @property
     def beyond_the_model(self) -> bool:
         """Whether the model fails here even when it is shown the edit, so that no patch is to blame."""
-        if self.protocol.table or self.focus is None or self.claim.route == "native":
+        if self.protocol.table or self.claim.route == "native" or self.result.outcome != "not_supported":
             return False
-        trial = self.result.trials[self.focus]
-        shown = self.result.outcome == "not_supported" and "native" in route_results(trial.checkpoints[0])
-        return shown and passing_cells(trial, "native") < self.result.require
+        trials = (self.result.trials[index] for index in self.deciding)
+        return all(
+            "native" in route_results(trial.checkpoints[0])
+            and passing_cells(trial, "native") < self.result.require
+            for trial in trials
+            if trial.outcome == "not_supported"
+        )
 
     @cached_property
     def rivals(self) -> list[str]:

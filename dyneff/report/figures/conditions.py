@@ -16,8 +16,9 @@ def conditions(case: Case) -> Figure | None:
     rows += [
         [f"{control.route} {duty(control)}", *(each.controls[index].held for each in results)]
         for index, control in enumerate(case.controls)
+        if (control.route, control.must) != (case.claim.route, "pass")
     ]
-    caption = f"{place(trial)}A checkpoint passes when it meets every condition. "
+    caption = f"{place(trial)}A checkpoint must meet every condition. "
     caption += f"{trial.passing} of {len(results)} do, and the claim needs {case.result.require}."
     grid = Numbers(["Condition", *(each.checkpoint for each in results)], rows)
     return Figure("What each checkpoint met", caption, [grid])

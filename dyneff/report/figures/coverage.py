@@ -76,7 +76,8 @@ def by_rank(case: Case) -> Figure | None:
     caption = f"One line for each checkpoint. {_level(case)} "
     caption += "No rank is selected." if chosen is None else f"Rank {ranks[chosen]}, shaded, is selected."
     if short := [str(rank) for rank in ranks if any(_undone(case, trial) for trial in grouped[rank])]:
-        caption += f" At rank {', '.join(short)} some checkpoints pass in every stratum but miss a control."
+        where = f"ranks {', '.join(short[:-1])} and {short[-1]}" if len(short) > 1 else f"rank {short[0]}"
+        caption += f" At {where} a checkpoint passes in every stratum but misses a control."
     caption += " Each point is the lowest over the claim's subsets." * bool(case.claim.for_every)
     caption += " Ranks with incomplete evidence are left out." * (len(ranks) < len(grouped))
     plots = _sweep(case, "rank", list(map(str, ranks)), [grouped[rank] for rank in ranks], chosen)
