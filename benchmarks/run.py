@@ -1,7 +1,7 @@
 """Prints dyneff's timings as Markdown tables. Run it on an idle machine.
 
-    python benchmarks/run.py                  # the targets, and every command on a tiny study and on `paper`
-    python benchmarks/run.py pendulum tenfold # only these parts
+python benchmarks/run.py                  # the targets, and every command on a tiny study and on `paper`
+python benchmarks/run.py pendulum tenfold # only these parts
 """
 
 import argparse
@@ -82,7 +82,9 @@ def verify(scratch: Path, options: argparse.Namespace) -> None:
 def table_study(folder: Path, units: int) -> Path:
     """Three checkpoints, three routes and one stratum, with random scores."""
     dyneff.init("t", "table", workspace=folder)
-    (folder / "t.yaml").write_text((folder / "t.yaml").read_text().replace("stratum: 10", f"stratum: {units}"))
+    (folder / "t.yaml").write_text(
+        (folder / "t.yaml").read_text().replace("stratum: 10", f"stratum: {units}")
+    )
     rng, lines = np.random.default_rng(0), ["checkpoint,stratum,route,unit,anchor_error,future_error"]
     for checkpoint in "abc":
         for route, size in {"native": 0.1, "patched": 0.2, "no_patch": 2.0}.items():
@@ -97,7 +99,9 @@ def quick(scratch: Path, options: argparse.Namespace) -> None:
     small, large = table_study(scratch / "small", 10), table_study(scratch / "large", 111_112)
     times = {
         "`--help`": quickest(small, "--help"),
-        "`register` of a table study": quickest(small, "register", "t.yaml", before=lambda: shutil.rmtree(small / "registry")),
+        "`register` of a table study": quickest(
+            small, "register", "t.yaml", before=lambda: shutil.rmtree(small / "registry")
+        ),
         "`status`": quickest(small, "status"),
     }
     (small / "t.yaml").write_text((small / "t.yaml").read_text().replace("coverage: 0.8", "coverage: 0.7"))
@@ -106,7 +110,9 @@ def quick(scratch: Path, options: argparse.Namespace) -> None:
     if (published := shared / "reference/joint_composition_results.csv").exists():
         shutil.copy(shared / "examples/joint-table.yaml", small)
         cli(small, "register", "joint-table.yaml")
-        times["`verify --scores`, the published 13,824 rows"] = cli(small, "verify", "joint-table", "--scores", str(published)).seconds
+        times["`verify --scores`, the published 13,824 rows"] = cli(
+            small, "verify", "joint-table", "--scores", str(published)
+        ).seconds
     times["`verify --scores`, a million rows"] = cli(large, "verify", "t", "--scores", "scores.csv").seconds
     for name, seconds in times.items():
         row(name, f"{seconds:.2f} s", "", "")
@@ -118,7 +124,9 @@ def study(scratch: Path, part: str) -> tuple[Path, str]:
         dyneff.init("tiny", "own-model", workspace=folder)
         subprocess.run([sys.executable, "train.py"], cwd=folder, check=True, capture_output=True)
     elif part == "pendulum":
-        shutil.copytree(ROOT / "examples/pendulum", folder, ignore=shutil.ignore_patterns("registry", "reports", "runs"))
+        shutil.copytree(
+            ROOT / "examples/pendulum", folder, ignore=shutil.ignore_patterns("registry", "reports", "runs")
+        )
     else:
         return paper(folder, *[(r"(units_per_stratum: \d+)", r"\g<1>0")] * (part == "tenfold")), "paper"
     return folder, part
@@ -140,7 +148,12 @@ def every_command(scratch: Path, part: str) -> None:
     twin = Path(shutil.copytree(folder, scratch / f"{part}-api"))
     runs = {words[0]: cli(folder, *words, codes=(0, 10, 11, 12)) for words, _ in commands(name)}
     size = f"{runs['verify'].output['rollouts']:,}"
-    row(f"{part}, CLI", size, *(f"{run.seconds:.1f}" for run in runs.values()), f"{runs['verify'].megabytes:,.0f}")
+    row(
+        f"{part}, CLI",
+        size,
+        *(f"{run.seconds:.1f}" for run in runs.values()),
+        f"{runs['verify'].megabytes:,.0f}",
+    )
     if part != "tenfold":  # start-up, which is all that the API saves, is nothing there
         times = [api(getattr(dyneff, call[0]), twin, *call[1:]) for _, call in commands(name)]
         row(f"{part}, API", size, *(f"{seconds:.1f}" for seconds in times), "")
@@ -149,7 +162,9 @@ def every_command(scratch: Path, part: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}")
-    parser.add_argument("--yardstick", type=Path, default=ROOT.parent / "shared/yardstick.py", help="the baseline script")
+    parser.add_argument(
+        "--yardstick", type=Path, default=ROOT.parent / "shared/yardstick.py", help="the baseline script"
+    )
     parser.add_argument("--updates", type=int, default=85, help=f"{UPDATES} trains in full")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()

@@ -165,3 +165,11 @@ def test_scales_come_from_the_edited_truth():
     scales = calibration.scales(WORLD, [unit()])
     assert list(scales) == [*FIELDS, *DERIVED]
     assert (scales["A.x"], scales["B.x"], scales["touching"]) == pytest.approx((1.4826 * 0.075, 0.01, 1))
+
+
+def test_a_wrapping_fields_scale_ignores_whole_turns():
+    world, units = TwoBall(), unit()
+    world.periods = {"A.x": 10.0}
+    turned = units.edited.copy()
+    turned[:, :, 0] += 5 + 10 * np.arange(turned.shape[1])
+    assert calibration.scales(world, [replace(units, edited=turned)])["A.x"] == pytest.approx(1.4826 * 0.075)

@@ -84,9 +84,12 @@ def test_the_removal_of_the_last_entry_takes_the_verdict_with_it(workspace):
 
 def test_a_second_end_takes_no_result_back(workspace):
     study = Study(workspace, "t")
-    study.ledger.append(Ended(attempt=only(workspace, "runs/t/v1-*").name, status="broken"))
-    assert "follows its end" in refusal("t", workspace)
+    attempt = only(workspace, "runs/t/v1-*").name
+    study.ledger.append(Ended(attempt=attempt, status="interrupted"))  # Ctrl-C just after the end
     assert dyneff.status("t", workspace=workspace).studies[0].state.startswith("supported")
+    study.ledger.append(Ended(attempt=attempt, status="broken"))
+    assert "follows its end" in refusal("t", workspace)
+    assert dyneff.status("t", workspace=workspace).exit_code == 3
 
 
 @pytest.mark.parametrize(

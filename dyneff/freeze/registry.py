@@ -9,6 +9,7 @@ from dyneff.core.record import bare, digest_bytes
 from dyneff.freeze.events import Registered
 from dyneff.freeze.ledger import Ledger, read_stored
 from dyneff.freeze.lock import Lock, pinned_bytes, source_files
+from dyneff.freeze.story import contradictions
 from dyneff.protocol.validate import cross_check
 
 MAX_COPIED_BYTES = 1_000_000
@@ -52,6 +53,8 @@ class Study:
             raise RefusedError(
                 f"registry/{name}: the ledger skips a version. Restore it from git or a backup"
             )
+        if problems := list(contradictions(self.ledger, [each.lock.protocol for each in self.versions])):
+            raise RefusedError(*problems)
 
     def lock_path(self, version: int) -> Path:
         return self.folder / f"v{version}.lock.json"

@@ -22,7 +22,7 @@ def standing(study: Study, version: Version, others: Sequence[Study]) -> tuple[S
     # Other studies count if they came before any of this one's confirmation scores were stored.
     cutoff = max((study.ledger.time(each.exposed or each.entry) for each in own), default="")
     reasons = [
-        *_amended(study, version, attempts),
+        *(list(_amended(study, version, attempts)) or _unreproduced(version, attempts)),
         *_units_seen(study, protocol, own, others, cutoff),
         *_tried_before(protocol, own, others, cutoff),
     ]
@@ -50,9 +50,12 @@ def _amended(study: Study, version: Version, attempts: Sequence[Attempt]) -> Ite
                 f"Version {after.number} was frozen after confirmation scores were stored, and added, removed or "
                 f"changed what these claims rest on: {', '.join(touched)}."
             )
-    last = standing_attempt(list(attempts), version.number)
-    if last and last.result.reproduces is False:
-        yield f"Version {version.number} was not shown to reproduce the confirmation scores stored before it."
+
+
+def _unreproduced(version: Version, attempts: list[Attempt]) -> list[str]:
+    last = standing_attempt(attempts, version.number)
+    text = f"Version {version.number} was not shown to reproduce the confirmation scores stored before it."
+    return [text] if last and last.result.reproduces is False else []
 
 
 def _confirmation_marks(protocol: Protocol, own: Sequence[Attempt]) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dyneff.core.world import Array, World
+from dyneff.core.world import Array, World, difference
 from dyneff.worlds.units import Units
 
 ROUTES = ("factual", "native", "full_hidden")
@@ -23,7 +23,14 @@ def scale(values: Array) -> float:
 def scales(world: World, blocks: Sequence[Units]) -> dict[str, float]:
     """From the edited truth, at the anchor and after it."""
     states = np.concatenate([np.concatenate(units.edited[:, units.anchor :]) for units in blocks])
-    columns = {**dict(zip(world.fields, states.T, strict=True)), **world.derived(states.copy())}
+    derived = world.derived(states.copy())
+    # A field that wraps is spread round its circular mean, however many turns it has made.
+    centre = np.zeros(len(world.fields))
+    for name, period in world.periods.items():
+        place = list(world.fields).index(name)
+        centre[place] = np.angle(np.exp(2j * np.pi * states[:, place] / period).mean()) * period / (2 * np.pi)
+    states = difference(world, states, centre)
+    columns = {**dict(zip(world.fields, states.T, strict=True)), **derived}
     return {name: 1.0 if name in world.indicators else scale(values) for name, values in columns.items()}
 
 

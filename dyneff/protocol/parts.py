@@ -233,7 +233,9 @@ class Columns(Record):
     stratum: Name = Field("stratum", description="The stratum's name.")
     route: Name = Field("route", description="The route's name.")
     unit: Name = Field("unit", description="The unit's id.")
-    rank: Name = Field("rank", description="Read if a claim has a rank. Blank or 0 serves all ranks but selects none.")
+    rank: Name = Field(
+        "rank", description="Read if a claim has a rank. Blank or 0 serves all ranks but selects none."
+    )
     anchor: Name = Field("anchor", description="Read if a `for_every` selects by anchor.")
     split: Name = Field("split", description="Read if a claim names a split.")
     eligible: Name = Field("eligible", description="True or false. May be absent under its default name.")

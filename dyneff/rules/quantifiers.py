@@ -13,9 +13,14 @@ def decide(trials: Sequence[Trial], outcomes: Sequence[Outcome]) -> tuple[Outcom
     """
     deciding: list[int] = []
     for _, at_rank in groupby(range(len(trials)), key=lambda index: trials[index].rank):
-        deciding = sorted(
-            at_rank, key=lambda index: (WORST_FIRST.index(outcomes[index]), trials[index].passing)
-        )
+        deciding = sorted(at_rank, key=lambda k: (WORST_FIRST.index(outcomes[k]), *_strength(trials[k])))
         if outcomes[deciding[0]] != "not_supported":
             break
     return outcomes[deciding[0]], deciding
+
+
+def _strength(trial: Trial) -> tuple[int, float, float]:
+    """Passing checkpoints, then the lowest coverage, then the room that is left under the thresholds."""
+    cells = [cell for result in trial.checkpoints for cell in result.cells]
+    lowest = min((cell.coverage for cell in cells), default=0.0)
+    return trial.passing, lowest, -max((cell.scale_covered or 0.0 for cell in cells), default=0.0)

@@ -137,4 +137,4 @@ class TrialScores:
 
 def _unmet(control: ControlResult) -> str:
     rule = f"{control.variant.route} must {MUST[control.must]} {control.to or ''}".strip()
-    return f"{rule}, and does not: {control.reason}"
+    return f"{rule}, and {'is' if control.must == 'be_worse' else 'does'} not: {control.reason}"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from dyneff.core.errors import RefusedError
 from dyneff.core.files import write_file
-from dyneff.core.record import bare, digest_bytes
+from dyneff.core.record import digest_bytes
 from dyneff.freeze.events import Checkpoint, Trained
 from dyneff.freeze.identity import recipe_digest, units_used
 from dyneff.freeze.lock import Lock, digest_file, weight_pin
-from dyneff.freeze.registry import Study, readable_studies
+from dyneff.freeze.registry import Study, readable_studies, stored_path
 from dyneff.runtime.context import Context, Weights
 from dyneff.runtime.jobs import Identify, Train
 from dyneff.runtime.pool import Pool
@@ -49,10 +49,6 @@ def identify(pool: Pool, lock: Lock, wanted: Sequence[Weights]) -> list[Ready]:
 def _checkpoint(lock: Lock, weights: Weights, tensors: str | None) -> Checkpoint:
     recipe = recipe_digest(lock, weights.panel, weights.checkpoint)
     return Checkpoint(panel=weights.panel, id=weights.checkpoint, tensors=tensors, recipe=recipe)
-
-
-def stored_path(file: str) -> str:
-    return f"runs/_weights/{bare(file)}.safetensors"
 
 
 def trained(

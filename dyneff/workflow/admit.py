@@ -3,28 +3,13 @@
 from contextlib import suppress
 
 from dyneff.core.errors import RefusedError
-from dyneff.core.verdict import Difference
 from dyneff.freeze.events import Refused
-from dyneff.freeze.lock import compare
 from dyneff.freeze.registry import Study, Version
 from dyneff.report.dossier import Refusal
 from dyneff.report.notices import render_refusal
 from dyneff.workflow.history import registration
 from dyneff.workflow.pages import write_page
-from dyneff.workflow.workspace import Draft
-
-
-def drift(study: Study, version: Version, draft: Draft) -> list[Difference]:
-    """How the files as they are now differ from a version, with where the registered copy of each is."""
-    if draft.lock.digest == version.digest:
-        return []
-    copies = {f"file {name}": study.copy_path(name, value) for name, value in version.lock.files.items()}
-    return [
-        each.changed(note=f"the registered copy is {study.relative(copy)}")
-        if (copy := copies.get(each.path)) and copy.exists()
-        else each
-        for each in compare(version.lock, draft.lock)
-    ]
+from dyneff.workflow.workspace import Draft, drift
 
 
 def admit(study: Study, draft: Draft) -> Version:

@@ -21,12 +21,9 @@ def caveats(
     yield from _repeats(attempts, version, binding)
     yield from _related(study, binding, others)
     if version.lock.protocol.table:
-        notes = "".join(
-            f" Not used: {note}." if not note.endswith(".") else f" {note}" for note in binding.result.notes
-        )
+        text = f"The score file was {binding.started.scores_file}"
         yield Caveat(
-            kind="imported",
-            text=f"The scores were computed elsewhere ({binding.started.scores_file}).{notes}",
+            kind="imported", text=" Note: ".join(f"{each}." for each in (text, *binding.result.notes))
         )
     then, now = version.event.environment.libraries, binding.environment.libraries
     if changed := [

@@ -43,10 +43,14 @@ def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | No
         return None
     judgement = judge(version.lock.protocol, tables)
     fresh, recorded = (
-        {name: (claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
+        {name: (claim.role, claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
         for claims in (judgement.summaries(), attempt.result.claims)
     )
-    if (judgement.outcome, fresh) != (attempt.result.outcome, recorded):
+    if (judgement.outcome, judgement.complete, fresh) != (
+        attempt.result.outcome,
+        attempt.result.complete,
+        recorded,
+    ):
         raise RefusedError(
             f"judging the scores of {attempt.id} again does not give the outcomes in the ledger"
         )

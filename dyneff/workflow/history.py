@@ -1,5 +1,6 @@
 """A study's ledger in words: its timeline, its amendments and its proofs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from dyneff.core.text import counted
@@ -8,7 +9,7 @@ from dyneff.freeze import events
 from dyneff.freeze.attempts import Attempt, attempts_in, bindings, standing_attempt
 from dyneff.freeze.lock import compare
 from dyneff.freeze.registry import Study, Version
-from dyneff.freeze.standing import is_late
+from dyneff.freeze.standing import is_late, standing
 from dyneff.report.dossier import Registration
 
 _PURPOSES = {
@@ -124,6 +125,15 @@ def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
             return f"{event.attempt} " + (
                 "was interrupted." if event.status == "interrupted" else f"broke: {event.error}"
             )
+
+
+def state_of(study: Study, others: Sequence[Study]) -> str:
+    if not study.versions:
+        return "not registered"
+    version, attempts = study.versions[-1], attempts_in(study.ledger)
+    if last := standing_attempt(attempts, version.number):
+        return f"{words(last.result.outcome or '')}, {words(standing(study, version, others)[0])}"
+    return "registered, run unfinished" if bindings(attempts, version.number) else "registered, not run"
 
 
 def unknown_runs(study: Study) -> list[str]:

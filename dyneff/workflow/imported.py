@@ -59,13 +59,13 @@ def store_scores(
         scores, differing = _completed(protocol, stored.get("scores", {}), scores)
         if differing:
             running.notes.append(
-                f"The last file differs in {counted(differing, 'row')} already stored, which were kept."
+                f"the last file differs in {counted(differing, 'row')} already stored, which were kept"
             )
     marks = (imported.file,)
     running.drew(
         [
             UnitsUsed(
-                split="the table",
+                split="imported rows",
                 role="confirmation",
                 count=table.size(scores),
                 digest=imported.file,

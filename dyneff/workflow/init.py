@@ -52,9 +52,9 @@ def init(name: str, template: Template, *, workspace: PathLike = ".") -> Started
     files = _files(template)
     text = files.pop(f"{template}.yaml").decode()
     text = re.sub(r"(?m)^name: .*$", f'name: "{name}"', text)
-    # A new study's confirmation units must not exist before its rules are frozen.
-    text = re.sub(r"(role: confirmation\b[^}]*seed: )\d+", r"\1registration", text)
     if template == "paper":
+        # A new study's confirmation units must not exist before its rules are frozen.
+        text = re.sub(r"(role: confirmation\b[^}]*seed: )\d+", r"\1registration", text)
         known = "prior_knowledge: >-\n  The outcome of the study `paper` on these checkpoints is known.\n"
         text = re.sub(r"(?m)^prior_knowledge: >-\n(  .*\n)+", known, text)
     files = {f"{name}.yaml": text.encode(), **files}

@@ -1,15 +1,12 @@
 """Where pages go under `reports/`, and the index of them. No other page ever replaces a verdict's."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from dyneff.core.files import write_file
-from dyneff.core.verdict import words
-from dyneff.freeze.attempts import attempts_in, bindings, standing_attempt
 from dyneff.freeze.registry import Study, readable_studies
-from dyneff.freeze.standing import standing
 from dyneff.report.dossier import Listing
 from dyneff.report.notices import render_index
+from dyneff.workflow.history import state_of
 
 FOLDERS = {"verdict": "", "preregistration": "preregistrations/", "refusal": "refusals/", "pilot": "pilots/"}
 
@@ -22,15 +19,6 @@ def write_page(study: Study, kind: str, html: str) -> str:
     write_file(study.workspace / page_path(study.name, kind), html)
     _write_index(study)
     return page_path(study.name, kind)
-
-
-def state_of(study: Study, others: Sequence[Study]) -> str:
-    if not study.versions:
-        return "not registered"
-    version, attempts = study.versions[-1], attempts_in(study.ledger)
-    if last := standing_attempt(attempts, version.number):
-        return f"{words(last.result.outcome or '')}, {words(standing(study, version, others)[0])}"
-    return "registered, run unfinished" if bindings(attempts, version.number) else "registered, not run"
 
 
 def _write_index(study: Study) -> None:

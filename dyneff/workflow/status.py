@@ -5,10 +5,8 @@ from dyneff.core.record import Digest, Record
 from dyneff.core.text import moment
 from dyneff.core.verdict import Event
 from dyneff.freeze.registry import Study, study_names
-from dyneff.workflow.admit import drift
-from dyneff.workflow.history import timeline, unknown_runs
-from dyneff.workflow.pages import state_of
-from dyneff.workflow.workspace import Draft, PathLike, command, draft_of, find_study, open_workspace
+from dyneff.workflow.history import state_of, timeline, unknown_runs
+from dyneff.workflow.workspace import Draft, PathLike, command, draft_of, drift, find_study, open_workspace
 
 RECENT = 5
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from dyneff.core.errors import InputError, RefusedError, RunError, suggest
-from dyneff.freeze.lock import Lock, make_lock, pinned_files, weight_pin
+from dyneff.core.verdict import Difference
+from dyneff.freeze.lock import Lock, compare, make_lock, pinned_files, weight_pin
 from dyneff.freeze.registry import Study, Version, readable_studies, study_names
 from dyneff.plan.work import check_limits
 from dyneff.protocol.document import Document, read_document
@@ -99,6 +100,19 @@ def draft_of(study: Study, version: Version) -> Draft:
         version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number)))
     )
     return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
+
+
+def drift(study: Study, version: Version, draft: Draft) -> list[Difference]:
+    """How the files as they are now differ from a version, with where the registered copy of each is."""
+    if draft.lock.digest == version.digest:
+        return []
+    copies = {f"file {name}": study.copy_path(name, value) for name, value in version.lock.files.items()}
+    return [
+        each.changed(note=f"the registered copy is {study.relative(copy)}")
+        if (copy := copies.get(each.path)) and copy.exists()
+        else each
+        for each in compare(version.lock, draft.lock)
+    ]
 
 
 def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Draft | None]:

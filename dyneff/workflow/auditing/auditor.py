@@ -15,7 +15,7 @@ from dyneff.freeze.registry import Study
 from dyneff.freeze.standing import standing
 from dyneff.workflow.auditing import contents, files, proofs
 from dyneff.workflow.auditing.findings import Findings, listed
-from dyneff.workflow.auditing.ledger import check_ledger, contradictions
+from dyneff.workflow.auditing.ledger import check_ledger
 from dyneff.workflow.auditing.scores import check_scores
 from dyneff.workflow.bundle import MANIFEST, PAGE, Manifest
 from dyneff.workflow.conclude import Judged, other_studies
@@ -93,7 +93,6 @@ class Auditor:
             check_ledger(study, found)
         with found.checking("The other ledgers"):
             self.others = other_studies(study)
-            found.problems += [text for other in self.others for text in contradictions(other)]
         if self.expect:
             result = result.changed(expected_version=proofs.check_expected(study, self.expect, found))
         else:

@@ -10,9 +10,8 @@ from dyneff.freeze.events import Trained
 from dyneff.freeze.identity import source_pins
 from dyneff.freeze.lock import digest_file
 from dyneff.freeze.registry import Study, stored_path
-from dyneff.workflow.admit import drift
 from dyneff.workflow.auditing.findings import Findings, listed
-from dyneff.workflow.workspace import Draft, draft_of
+from dyneff.workflow.workspace import Draft, draft_of, drift
 
 
 def copies(study: Study) -> dict[tuple[str, str], Path | None]:
