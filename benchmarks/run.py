@@ -82,9 +82,7 @@ def verify(scratch: Path, options: argparse.Namespace) -> None:
 def table_study(folder: Path, units: int) -> Path:
     """Three checkpoints, three routes and one stratum, with random scores."""
     dyneff.init("t", "table", workspace=folder)
-    (folder / "t.yaml").write_text(
-        (folder / "t.yaml").read_text().replace("stratum: 10", f"stratum: {units}")
-    )
+    (folder / "t.yaml").write_text((folder / "t.yaml").read_text().replace("stratum: 10", f"stratum: {units}"))
     rng, lines = np.random.default_rng(0), ["checkpoint,stratum,route,unit,anchor_error,future_error"]
     for checkpoint in "abc":
         for route, size in {"native": 0.1, "patched": 0.2, "no_patch": 2.0}.items():
@@ -148,12 +146,7 @@ def every_command(scratch: Path, part: str) -> None:
     twin = Path(shutil.copytree(folder, scratch / f"{part}-api"))
     runs = {words[0]: cli(folder, *words, codes=(0, 10, 11, 12)) for words, _ in commands(name)}
     size = f"{runs['verify'].output['rollouts']:,}"
-    row(
-        f"{part}, CLI",
-        size,
-        *(f"{run.seconds:.1f}" for run in runs.values()),
-        f"{runs['verify'].megabytes:,.0f}",
-    )
+    row(f"{part}, CLI", size, *(f"{run.seconds:.1f}" for run in runs.values()), f"{runs['verify'].megabytes:,.0f}")
     if part != "tenfold":  # start-up, which is all that the API saves, is nothing there
         times = [api(getattr(dyneff, call[0]), twin, *call[1:]) for _, call in commands(name)]
         row(f"{part}, API", size, *(f"{seconds:.1f}" for seconds in times), "")

@@ -30,9 +30,7 @@ PROTOCOL = {
     "panels": {"models": {"checkpoints": ["a"], "require": 1}},
     "coverage": 0.8,
     "thresholds": {"all": {"error": 0.3}},
-    "claims": {
-        "patch": {"panel": "models", "route": "patched", "controls": [{"route": "no_patch", "must": "fail"}]}
-    },
+    "claims": {"patch": {"panel": "models", "route": "patched", "controls": [{"route": "no_patch", "must": "fail"}]}},
 }
 MODELS = """
 format: 1
@@ -63,9 +61,7 @@ def draft(folder, name="t", **changes):
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.json").write_text(json.dumps(PROTOCOL | {"name": name} | changes))
     (folder / "code.py").write_text(CODE)
-    rows = [
-        f"a,all,{route},u{unit},{error + unit / 100}" for route, error in ROUTES.items() for unit in range(3)
-    ]
+    rows = [f"a,all,{route},u{unit},{error + unit / 100}" for route, error in ROUTES.items() for unit in range(3)]
     (folder / "scores.csv").write_text("\n".join(["checkpoint,stratum,route,unit,error", *rows]) + "\n")
     return f"{name}.json"
 
@@ -97,9 +93,7 @@ def with_weights(folder):
     trained.parent.mkdir(parents=True)
     trained.write_bytes(b"trained")
     study.ledger.append(Trained(checkpoint=Checkpoint(panel="pinned", id="7"), file=file, loss=1, units=()))
-    event = Registered(
-        version=1, digest=lock.digest, source="m.yaml", checkpoints=(), environment=environment({})
-    )
+    event = Registered(version=1, digest=lock.digest, source="m.yaml", checkpoints=(), environment=environment({}))
     study.freeze(lock, folder, event)
     return folder / "a.pt", trained
 
@@ -175,6 +169,4 @@ def put(value, path, new):
 
 
 def snapshot(folder):
-    return {
-        Path(top, name): Path(top, name).read_bytes() for top, _, names in os.walk(folder) for name in names
-    }
+    return {Path(top, name): Path(top, name).read_bytes() for top, _, names in os.walk(folder) for name in names}

@@ -51,13 +51,7 @@ def kind(schema):
 
 
 def section(name, schema):
-    lines = [
-        f"\n## {name}\n",
-        schema["description"],
-        "",
-        "| Key | Value | Default | Meaning |",
-        "|---|---|---|---|",
-    ]
+    lines = [f"\n## {name}\n", schema["description"], "", "| Key | Value | Default | Meaning |", "|---|---|---|---|"]
     for key, field in schema["properties"].items():
         default = field.get("default")
         shown = "" if default in (None, "", [], {}) else f"`{json.dumps(default)}`".replace('"', "")
@@ -69,16 +63,12 @@ def section(name, schema):
 def files():
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     found = {
-        f"schemas/{name}.schema.json": json.dumps(
-            dialect | model.model_json_schema(), indent=1, ensure_ascii=False
-        )
+        f"schemas/{name}.schema.json": json.dumps(dialect | model.model_json_schema(), indent=1, ensure_ascii=False)
         + "\n"
         for name, model in SCHEMAS.items()
     }
     schema = Protocol.model_json_schema()
-    records = {"Protocol": schema} | {
-        name: each for name, each in schema["$defs"].items() if "properties" in each
-    }
+    records = {"Protocol": schema} | {name: each for name, each in schema["$defs"].items() if "properties" in each}
     return found | {"docs/protocol.md": HEAD + "".join(section(*each) for each in records.items())}
 
 

@@ -48,15 +48,11 @@ def world_protocol(name=same):
     mixed = [{"where": {"anchor": a, name("side"): b}} for a in (5, 7) for b in (False, True)]
     probe = {"panel": panel, "carrier": carrier, "split": name("develop"), "rank": 4}
     claims = {
-        "rank": claim(
-            "Which rank?", "develop", negative, role="exploratory", rank={"smallest_of": [1, 2, 4, 8]}
-        ),
+        "rank": claim("Which rank?", "develop", negative, role="exploratory", rank={"smallest_of": [1, 2, 4, 8]}),
         "again": claim("It holds on new units.", "confirm", negative),
         "anywhere": claim("It holds at each anchor and side.", "confirm", negative, for_every=mixed),
         "loose": claim("Small edits pass.", "small", [], **small),
-        "strict": claim(
-            "Small edits beat doing nothing.", "small", [{"route": "no_patch", "must": "fail"}], **small
-        ),
+        "strict": claim("Small edits beat doing nothing.", "small", [{"route": "no_patch", "must": "fail"}], **small),
     }
     diagnostics = {kind: probe | {"kind": kind} for kind in ("alignment", "composition", "closure")}
     diagnostics["sweep"] = probe | {"kind": "sweep", "betas": [0, 0.5, 1]}
@@ -96,9 +92,7 @@ def world_tables(protocol, name=same, discs=True, weak=()):
     variants = {name("develop"): {Variant("addressable", "", carrier, "", 4, beta) for beta in (0.0, 0.5)}}
     for claim in protocol.claims.values():
         pairs = itertools.product(routes_of(protocol, claim), getattr(claim.rank, "smallest_of", [4]))
-        variants.setdefault(claim.split, set()).update(
-            variant_of(protocol, claim, *pair, {}) for pair in pairs
-        )
+        variants.setdefault(claim.split, set()).update(variant_of(protocol, claim, *pair, {}) for pair in pairs)
     for split, stratum in itertools.product(variants, protocol.strata):
         made = protocol.splits[split]
         count = UNITS * len(made.anchors)
@@ -106,13 +100,9 @@ def world_tables(protocol, name=same, discs=True, weak=()):
         units |= {"anchor": np.repeat(made.anchors, UNITS), "amplitude": np.resize(SIZES[made.edits], count)}
         parts.append({"units": table.broadcast(count, units | {name("side"): np.arange(count) % 2 == 0})})
         for checkpoint, variant in itertools.product(members.checkpoints, sorted(variants[split])):
-            done = {"native": 1, "addressable": min(variant.rank**2 / 18, 0.9) * variant.beta}.get(
-                variant.route, 0
-            )
+            done = {"native": 1, "addressable": min(variant.rank**2 / 18, 0.9) * variant.beta}.get(variant.route, 0)
             done *= 0.3 if checkpoint in weak and made.role == "confirmation" and variant.rank else 1
-            error = units["amplitude"] * (1 - done) * rng.uniform(0.7, 1.2, count) + rng.uniform(
-                0, 0.03, count
-            )
+            error = units["amplitude"] * (1 - done) * rng.uniform(0.7, 1.2, count) + rng.uniform(0, 0.03, count)
             series = Series(panel, checkpoint, split, variant).columns()
             scores = {"eligible": True, "gap": 0.0, "M1": error, "M3": error * rng.uniform(0.8, 1.3, count)}
             parts.append({"scores": table.broadcast(count, series | units | scores)})
@@ -123,9 +113,7 @@ def world_tables(protocol, name=same, discs=True, weak=()):
                 "squared": (error**2).sum() * (1 + steps),
                 "units": count,
             }
-            parts += [
-                {"steps": table.broadcast(len(steps), series | sums | {"anchor": a})} for a in made.anchors
-            ]
+            parts += [{"steps": table.broadcast(len(steps), series | sums | {"anchor": a})} for a in made.anchors]
         check = {"panel": "", "checkpoint": "", "split": split, "carrier": "", "passed": True, "detail": ""}
         parts.append({"checks": table.broadcast(3, check | {"name": ["replay", "order", "disjoint"]})})
     return table.merge([*parts, *_drawn(protocol, name, discs)])
@@ -160,9 +148,7 @@ def _drawn(protocol, name, discs):
                 row = unit | {"score": miss, "branch": branch, "step": steps, "field": field, "value": values}
                 yield {"trajectories": table.broadcast(len(steps), row)}
     facts = {"fields": fields, "discs": {"radius": 0.25, "arena": 5, "centres": centres} if discs else None}
-    yield {
-        "facts": table.from_rows([{"name": key, "value": json.dumps(each)} for key, each in facts.items()])
-    }
+    yield {"facts": table.from_rows([{"name": key, "value": json.dumps(each)} for key, each in facts.items()])}
 
 
 def table_study(name=same, units=50, idle=0.9):
@@ -193,9 +179,7 @@ def table_study(name=same, units=50, idle=0.9):
         for checkpoint in "ab"
         for route, mean in (("steer", 0.1), ("rest", idle))
     ]
-    return Protocol.model_validate(protocol), {
-        "scores": table.stack(table.broadcast(units, p) for p in parts)
-    }
+    return Protocol.model_validate(protocol), {"scores": table.stack(table.broadcast(units, p) for p in parts)}
 
 
 def registration_of(protocol, name=same, **changes):
@@ -217,9 +201,7 @@ def dossier_of(protocol, tables, name=same, binding=True, **changes):
     judgement = judge(protocol, tables)
     shared = {key: changes[key] for key in ("version", "frozen", "proofs", "amendments") if key in changes}
     registration = registration_of(protocol, name, **shared)
-    fields = {
-        key: getattr(registration, key) for key in ("version", "frozen", "proofs", "amendments", "digest")
-    }
+    fields = {key: getattr(registration, key) for key in ("version", "frozen", "proofs", "amendments", "digest")}
     fields |= {"study": protocol.name, "title": protocol.title, "outcome": judgement.outcome}
     fields |= {"standing": "self_reported" if protocol.table else "preregistered", "standing_reasons": ()}
     fields |= {"claims": judgement.summaries(), "caveats": (), "original": None, "repeats": (), "rollouts": 0}
@@ -228,9 +210,7 @@ def dossier_of(protocol, tables, name=same, binding=True, **changes):
 
 
 def changed_threshold(name=same):
-    return Difference(
-        path=name("thresholds.S1.M1"), registered=0.2, found=name("0.25"), note=name("a number")
-    )
+    return Difference(path=name("thresholds.S1.M1"), registered=0.2, found=name("0.25"), note=name("a number"))
 
 
 def post_hoc(protocol, tables, name=same):

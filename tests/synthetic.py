@@ -122,9 +122,7 @@ def cell(checkpoint, stratum, variant, *, units=10, panel="", split="", **column
     variant = Variant(variant) if isinstance(variant, str) else variant
     own = {"stratum": stratum, "unit": [f"{stratum}-0-{index}" for index in range(units)], "eligible": True}
     scores = {"M1": 0.5, "M3": 0.5, "gap": 0.0}
-    rows = table.broadcast(
-        units, Series(panel, checkpoint, split, variant).columns() | own | scores | columns
-    )
+    rows = table.broadcast(units, Series(panel, checkpoint, split, variant).columns() | own | scores | columns)
     return {name: np.array(values) for name, values in rows.items()}
 
 

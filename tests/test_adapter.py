@@ -41,9 +41,7 @@ WRITE = "def write(self, state, vector): return state | {'mean': vector}"
             {},
             id="tensordict",
         ),
-        pytest.param(
-            model("make = classmethod(lambda cls: cls())"), {"model": "adapter:Model.make"}, id="classmethod"
-        ),
+        pytest.param(model("make = classmethod(lambda cls: cls())"), {"model": "adapter:Model.make"}, id="classmethod"),
         pytest.param(
             stepping("new['sample'] = nn.functional.dropout(new['sample'], 0.5, self.training)"),
             {},
@@ -60,9 +58,7 @@ def test_sound_adapter_has_no_problem(tmp_path, code, panel):
     [
         case("no-module", "", 'no module "adaptor" beside the protocol', model="adaptor:Model"),
         case("no-factory", "", '"Modle" (did you mean "Model"?)', model="adapter:Modle"),
-        case(
-            "arguments", "", "unexpected keyword argument 'width'", model={"use": "adapter:Model", "width": 3}
-        ),
+        case("arguments", "", "unexpected keyword argument 'width'", model={"use": "adapter:Model", "width": 3}),
         case("not-a-module", "def Model(): return 3", "must return a torch.nn.Module"),
         case("not-a-world", "def World(): return 3", "must return a dyneff.World"),
         case(
@@ -222,9 +218,7 @@ def test_images_show_a_velocity_edit_that_is_revealed(tmp_path):
 def test_own_metric_is_stored_and_judged(tmp_path):
     code = "def late(rollout, step): return abs(rollout.decoded - rollout.truth)[:, step, 0]"
     metrics = {"late": {"use": "adapter:late", "step": 3}}
-    verdict, scores = verified(
-        write_study(tmp_path, code, metrics=metrics, thresholds={"all": {"late": 1e-5}})
-    )
+    verdict, scores = verified(write_study(tmp_path, code, metrics=metrics, thresholds={"all": {"late": 1e-5}}))
     assert verdict.outcome != "supported"
     np.testing.assert_allclose(scores["late"][scores["route"] == "no_patch"], 0.3, atol=0.02)
 

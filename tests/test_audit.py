@@ -12,9 +12,7 @@ import dyneff
 from dyneff.cli import run
 
 OTHER = "sha256:" + "0" * 64
-both = pytest.mark.parametrize(
-    "target", [pytest.param("t", id="workspace"), pytest.param("t.zip", id="bundle")]
-)
+both = pytest.mark.parametrize("target", [pytest.param("t", id="workspace"), pytest.param("t.zip", id="bundle")])
 
 
 @pytest.fixture
@@ -29,9 +27,7 @@ def test_an_honest_study_passes_and_nothing_is_written(workspace, target):
     assert (result.outcome, result.standing, result.warnings) == ("supported", "self_reported", ())
     assert result.claims["patch"].passing == 1
     assert "a fresh judgement" in str(result)
-    assert any(
-        "https://example.org/digest" in each and "author's word" in each for each in result.not_checked
-    )
+    assert any("https://example.org/digest" in each and "author's word" in each for each in result.not_checked)
     assert snapshot(workspace) == before
 
 
@@ -122,14 +118,10 @@ def test_a_damaged_neighbour_leaves_the_standing_unknown(workspace):
 
 
 def test_reasons_of_another_release_are_not_checked(workspace):
-    claims = {
-        "patch": dyneff.audit("t", workspace=workspace).claims["patch"].plain() | {"reason": "other words"}
-    }
+    claims = {"patch": dyneff.audit("t", workspace=workspace).claims["patch"].plain() | {"reason": "other words"}}
     forge(workspace, "ended", claims=claims)
     assert "The reasons in the ledger" in refusal("t", workspace)
-    forge(
-        workspace, "started", environment={"python": "3", "platform": "x", "libraries": {"dyneff": "0.0.1"}}
-    )
+    forge(workspace, "started", environment={"python": "3", "platform": "x", "libraries": {"dyneff": "0.0.1"}})
     assert any("dyneff 0.0.1 wrote" in each for each in dyneff.audit("t", workspace=workspace).not_checked)
 
 

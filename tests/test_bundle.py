@@ -103,9 +103,7 @@ def test_another_page_fails_or_is_listed(workspace):
     assert "report.html was edited" in refusal("t.zip", workspace)
     files["bundle.json"] = json.dumps(json.loads(files["bundle.json"]) | {"dyneff": "0.0.1"})
     write_zip(workspace / "t.zip", files)
-    assert any(
-        "report.html differs" in each for each in dyneff.audit("t.zip", workspace=workspace).not_checked
-    )
+    assert any("report.html differs" in each for each in dyneff.audit("t.zip", workspace=workspace).not_checked)
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -121,9 +119,7 @@ def test_another_page_fails_or_is_listed(workspace):
         pytest.param("report.html\n", "no part of a bundle", id="line-end"),
         pytest.param("report.html", "more than once", id="repeated"),
         pytest.param("registry/t/files/0123456789abcdef/" + "é" * 200, "damaged", id="name-too-long"),
-        pytest.param(
-            "registry/t/files/0123456789abcdef/code.py", "no lock or ledger entry", id="unpinned-code"
-        ),
+        pytest.param("registry/t/files/0123456789abcdef/code.py", "no lock or ledger entry", id="unpinned-code"),
         pytest.param("registry/t/v2.lock.json", "no lock or ledger entry", id="unknown-lock"),
         pytest.param("runs/t/v1-a/scores.parquet", "the ledger does not know", id="unknown-run"),
     ],
@@ -217,6 +213,4 @@ def test_paths_in_a_lock_or_ledger_are_not_followed(workspace, monkeypatch):
     rehash(folder, repoint)
     manifest = json.loads((folder / "bundle.json").read_text()) | {"digest": digest(lock), "dyneff": "0.0.1"}
     (folder / "bundle.json").write_text(json.dumps(manifest))
-    assert any(
-        "../outside.json" in each for each in dyneff.audit(closed(folder), workspace=workspace).not_checked
-    )
+    assert any("../outside.json" in each for each in dyneff.audit(closed(folder), workspace=workspace).not_checked)

@@ -37,15 +37,11 @@ def test_verify_prints_the_contract(tmp_path, capsys):
         pytest.param(["verify", "absent.yaml"], 2, "no such file", id="absent-file"),
         pytest.param(["verify", "toy"], 2, "--scores", id="table-without-scores"),
         pytest.param(["verify", "toy", "--scores", "absent.csv"], 2, "no such file", id="absent-scores"),
-        pytest.param(
-            ["verify", "toy", "--scores", "x", "--retrain"], 2, "--retrain needs", id="nothing-to-retrain"
-        ),
+        pytest.param(["verify", "toy", "--scores", "x", "--retrain"], 2, "--retrain needs", id="nothing-to-retrain"),
         pytest.param(["verify", "toy", "--force"], 2, "--force", id="no-override"),
         pytest.param(["verify", "toy", "--jobs", "0"], 2, "--jobs", id="no-jobs"),
         pytest.param(["amend", "toy.json", "--reason", "why"], 2, "nothing to amend", id="amend-nothing"),
-        pytest.param(
-            ["amend", "loose.json", "--reason", "why"], 3, "not registered", id="amend-unregistered"
-        ),
+        pytest.param(["amend", "loose.json", "--reason", "why"], 3, "not registered", id="amend-unregistered"),
         pytest.param(["amend", "toy.json", "--reason", " "], 2, "--reason", id="blank-reason"),
         pytest.param(["register", "toy.json", "--published", "javascript:x"], 2, "web address", id="bad-url"),
         pytest.param(["pilot", "toy.json"], 2, "table study", id="pilot-a-table"),
@@ -121,9 +117,7 @@ def test_pinned_unit_ids(tmp_path):
     ("changes", "text"),
     [
         pytest.param(
-            {"thresholds.all": {"M1": 2}, "claims.holds.controls": []},
-            "does nothing would win",
-            id="idle-wins",
+            {"thresholds.all": {"M1": 2}, "claims.holds.controls": []}, "does nothing would win", id="idle-wins"
         ),
         pytest.param({"thresholds.all": {"M1": 2}}, "perfect patch would lose", id="control-cannot-fail"),
         pytest.param({"thresholds.all.M3": -1}, "perfect patch would lose", id="threshold-cannot-be-met"),
@@ -134,9 +128,7 @@ def test_pinned_unit_ids(tmp_path):
         pytest.param({"edits.push.fields": ["A.vz"]}, "not a field", id="unknown-field"),
         pytest.param({"scales": {"A.x": 1}}, "has none for A.y", id="missing-scale"),
         pytest.param({"thresholds.all.M5": 1}, "needs a World with", id="metric-that-the-world-lacks"),
-        pytest.param(
-            {"claims.holds.for_every": [{"where": {"anchor": 9}}]}, "no unit has", id="empty-subset"
-        ),
+        pytest.param({"claims.holds.for_every": [{"where": {"anchor": 9}}]}, "no unit has", id="empty-subset"),
         pytest.param({"strata.all": {"where": {"speed": 1}}}, "not a unit feature", id="unknown-feature"),
         pytest.param({"world": "three-ball@1"}, "two-ball@1", id="unknown-built-in"),
     ],
@@ -152,9 +144,7 @@ def test_check_finds_the_papers_two_facts(tmp_path):
     dyneff.init("mine", "paper", workspace=tmp_path)
     assert (tmp_path / "mine.yaml").read_text().count("seed: registration") == 2
     checked = dyneff.check("mine.yaml", workspace=tmp_path)
-    ignored = {
-        (each.split, each.stratum): each.ignore for each in checked.baselines if each.amplitude is None
-    }
+    ignored = {(each.split, each.stratum): each.ignore for each in checked.baselines if each.amplitude is None}
     for stratum in ("S1", "S2"):
         assert ignored["confirmation", stratum] == pytest.approx(0.67, abs=0.02)
         assert ignored["position-development", stratum] > 0.95
@@ -175,9 +165,7 @@ def test_train_fills_the_weights_folder_once(tmp_path):
 @pytest.mark.parametrize("model", ["belief-gru@1", "lstm@1"])
 def test_small_built_in_models_train_and_keep_integrity(tmp_path, model):
     paper = YAML(typ="safe").load(STUDIES / "paper/paper.yaml")
-    keep = {
-        name: paper["splits"][name] | {"units_per_stratum": 12} for name in ("training", "fit", "development")
-    }
+    keep = {name: paper["splits"][name] | {"units_per_stratum": 12} for name in ("training", "fit", "development")}
     panel = {"model": {"use": model, "width": 24}, "checkpoints": [1], "require": 1, "train": RECIPE}
     changes = {
         "splits": keep,
@@ -187,9 +175,7 @@ def test_small_built_in_models_train_and_keep_integrity(tmp_path, model):
         "diagnostics": None,
     }
     space = Workspace(tmp_path, paper, changes)
-    assert (
-        space.pilot().outcome == "not_supported"
-    )  # three updates teach nothing, and nothing is inconclusive
+    assert space.pilot().outcome == "not_supported"  # three updates teach nothing, and nothing is inconclusive
     assert space.query("SELECT max(gap) FROM controls") == [(0.0,)]
 
 

@@ -142,8 +142,7 @@ def lock_of(plain, folder):
 
 def test_the_digest_of_format_1_is_pinned(folder):
     assert (
-        lock_of(EVERYTHING, folder).digest
-        == "sha256:961e1b52d417fdb4a9854019d808f4af0fcb207a7e984bad7934985b2b6bbc7c"
+        lock_of(EVERYTHING, folder).digest == "sha256:961e1b52d417fdb4a9854019d808f4af0fcb207a7e984bad7934985b2b6bbc7c"
     )
 
 
@@ -167,9 +166,7 @@ def test_the_pinned_fixture_sets_every_field():
 
 def test_the_digest_can_be_worked_out_from_the_lock_file(tmp_path):
     lock = make_lock(protocol_of(TABLE_STUDY), tmp_path)
-    canonical = json.dumps(json.loads(lock.text()), sort_keys=True, separators=(",", ":")).replace(
-        ":1.0", ":1"
-    )
+    canonical = json.dumps(json.loads(lock.text()), sort_keys=True, separators=(",", ":")).replace(":1.0", ":1")
     assert lock.digest == "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
 
 
@@ -255,14 +252,10 @@ def spell(value, rng, indent=""):
     if isinstance(value, dict):
         items = rng.sample(list(value.items()), len(value))
         if indent is None or not items or (indent and rng.random() < 0.3):
-            return (
-                "{" + ", ".join(f"{spell(key, rng)}: {spell(item, rng, None)}" for key, item in items) + "}"
-            )
+            return "{" + ", ".join(f"{spell(key, rng)}: {spell(item, rng, None)}" for key, item in items) + "}"
         inner = indent + " " * rng.randint(1, 4)
         gaps = ["\n", "\n\n", "  # a: comment\n"]
-        return "".join(
-            f"{rng.choice(gaps)}{indent}{spell(key, rng)}: {spell(item, rng, inner)}" for key, item in items
-        )
+        return "".join(f"{rng.choice(gaps)}{indent}{spell(key, rng)}: {spell(item, rng, inner)}" for key, item in items)
     if isinstance(value, list):
         if indent and value and rng.random() < 0.5:
             return "".join(f"\n{indent}- {spell(item, rng, None)}" for item in value)
@@ -289,9 +282,7 @@ def digest_of(tmp_path):
 @pytest.mark.parametrize("seed", range(12))
 def test_no_spelling_changes_the_digest(digest_of, seed):
     rng = random.Random(seed)
-    text = rng.choice(["", "---", "%YAML 1.1\n---"]) + spell(
-        protocol_of(STUDY).plain() if seed % 2 else STUDY, rng
-    )
+    text = rng.choice(["", "---", "%YAML 1.1\n---"]) + spell(protocol_of(STUDY).plain() if seed % 2 else STUDY, rng)
     text = rng.choice(["", "\ufeff"]) + text.replace("\n", rng.choice(["\n", "\r\n"]))
     assert digest_of(text) == digest_of(json.dumps(STUDY))
 
@@ -305,9 +296,7 @@ def test_no_spelling_changes_the_digest(digest_of, seed):
         pytest.param(json.dumps(STUDY, ensure_ascii=False).replace("ö", "o\u0308"), id="decomposed-accents"),
         pytest.param(json.dumps(STUDY).replace("1e-06", "0.000001"), id="no-exponent"),
         pytest.param(json.dumps(STUDY).replace("0.8", '"0.80"'), id="a-quoted-number"),
-        pytest.param(
-            json.dumps(edited(STUDY, {"carriers/velocity/map": {"ridge": 1e-4}})), id="a-default-written"
-        ),
+        pytest.param(json.dumps(edited(STUDY, {"carriers/velocity/map": {"ridge": 1e-4}})), id="a-default-written"),
         pytest.param(json.dumps(edited(STUDY, {"carriers/velocity/fit": ["fit"]})), id="a-list-of-one"),
     ],
 )

@@ -23,9 +23,7 @@ def main(protocol, scores):
 def passing(route, counts, good=0.5, bad=9.0, **columns):
     """Cells with these passing counts, for checkpoints a, b, c in turn and S1 before S2."""
     places = zip(itertools.product("abc", ["S1", "S2"]), counts, strict=True)
-    return [
-        cell(*place, route, M1=[good] * count + [bad] * (10 - count), **columns) for place, count in places
-    ]
+    return [cell(*place, route, M1=[good] * count + [bad] * (10 - count), **columns) for place, count in places]
 
 
 ALL = [10] * 6
@@ -70,9 +68,7 @@ def test_flip(parts, claim, expected):
 
 
 def test_a_claim_is_no_safer_than_what_it_needs():
-    protocol = protocol_of(
-        TABLE_STUDY, {"claims/main/needs": "first", "claims/first": {"panel": "all", "route": "x"}}
-    )
+    protocol = protocol_of(TABLE_STUDY, {"claims/main/needs": "first", "claims/first": {"panel": "all", "route": "x"}})
     margins = main(protocol, table.stack(passing("patch", ALL) + passing("x", [8] * 6, good=0.9))).margins
     assert (margins.flip, margins.scale) == (2, (0.9, None))
 

@@ -48,9 +48,7 @@ ALWAYS = slice(None)
         pytest.param([], {"M1": 0, "M2": 0, "M3": 0, "M4": 0, "M5": 0}, id="the-truth"),
         pytest.param([(0, "A.vx", -0.05)], {"M1": 0.2, "M3": 0, "M4": 0}, id="the-edited-value"),
         pytest.param([(0, "A.vy", 0.1), (0, "B.x", -1)], {"M1": 0, "M4": 0.5}, id="largest-of-the-others"),
-        pytest.param(
-            [(12, "B.vy", 2)], {"M1": 0, "M2": 0, "M3": 0.5 / math.sqrt(96), "M4": 0}, id="one-future-value"
-        ),
+        pytest.param([(12, "B.vy", 2)], {"M1": 0, "M2": 0, "M3": 0.5 / math.sqrt(96), "M4": 0}, id="one-future-value"),
         pytest.param(
             [(ALWAYS, "B.x", 0.2)],
             {"M2": math.sqrt((0.2**2 + 0.1**2 + 0.2**2) / 13), "M3": 0.1 / math.sqrt(8), "M5": 0},
@@ -61,9 +59,7 @@ ALWAYS = slice(None)
             {"M2": math.sqrt((0.4**2 + 0.2**2 + 0.4**2 + 0.08**2) / 13)},
             id="a-velocity-moves-gap-mean-sum-and-energy",
         ),
-        pytest.param(
-            [(0, "B.x", -1.5)], {"M2": math.sqrt((1.5**2 + 0.75**2 + 1.5**2 + 1) / 13)}, id="touching-is-one"
-        ),
+        pytest.param([(0, "B.x", -1.5)], {"M2": math.sqrt((1.5**2 + 0.75**2 + 1.5**2 + 1) / 13)}, id="touching-is-one"),
         pytest.param([(12, "B.vy", 2)], {"M5": 0.5 / math.sqrt(8)}, id="gap-to-one-simulator-step"),
         pytest.param([(12, "B.y", 0.03)], {"M5": (0.03 - 1e-8) / 0.01}, id="a-jump"),
         pytest.param(
@@ -118,9 +114,7 @@ def test_own_metrics_get_copies():
         rollout.decoded[:] = rollout.truth[:] = 0
         return np.zeros(1)
 
-    found = score(
-        own={"first": spoil, "second": lambda rollout: rollout.truth[:, 0, 0] + rollout.decoded[:, 0, 4] * 3}
-    )
+    found = score(own={"first": spoil, "second": lambda rollout: rollout.truth[:, 0, 0] + rollout.decoded[:, 0, 4] * 3})
     assert found["second"] == 2
 
 
@@ -139,9 +133,7 @@ class Dial(World):
 
 def test_angles_are_compared_the_short_way_round():
     units = unit((358, 0), (1, 0), world=Dial())
-    scores = Scorer(Dial(), {"angle": 2, "rate": 1}, [], {}).score(
-        units, "native", np.full((1, 13, 2), [2.0, 0])
-    )
+    scores = Scorer(Dial(), {"angle": 2, "rate": 1}, [], {}).score(units, "native", np.full((1, 13, 2), [2.0, 0]))
     assert scores["M1"] == pytest.approx([1.5])
     assert available(Dial(), units) == list(scores) == ["M1", "M3", "M4"]
     assert available(WORLD, unit()) == ["M1", "M2", "M3", "M4", "M5"]

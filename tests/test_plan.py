@@ -24,9 +24,7 @@ def test_nothing_is_confirmed_before_a_rank_is_selected():
 def test_the_second_stage_holds_only_new_work_and_the_reference_of_an_equality():
     protocol = protocol_of(WORLD_STUDY)
     work = plan(protocol, {"rank": 2}).without(plan(protocol, {}))
-    assert work.variants == {
-        CONFIRMATION: {patch(2), patch(2, "random"), Variant("full_hidden"), Variant("native")}
-    }
+    assert work.variants == {CONFIRMATION: {patch(2), patch(2, "random"), Variant("full_hidden"), Variant("native")}}
     assert work.fits == {"fresh": set()}
 
 
@@ -85,9 +83,7 @@ def test_splits_used_include_those_of_a_borrowed_basis():
 @pytest.mark.parametrize(
     ("changes", "what"),
     [
-        pytest.param(
-            {"claims/rank/rank": {"smallest_of": list(range(1, 7000))}}, "checkpoint trials", id="trials"
-        ),
+        pytest.param({"claims/rank/rank": {"smallest_of": list(range(1, 7000))}}, "checkpoint trials", id="trials"),
         pytest.param({"splits/fit/anchors": list(range(1, 1001))}, "conditions", id="conditions"),
         pytest.param(
             {

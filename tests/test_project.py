@@ -26,9 +26,7 @@ def read(name):
 
 def test_schemas_and_the_protocol_reference_are_current():
     """The reference cannot be generated while a field has no description."""
-    assert [name for name, text in generated.files().items() if read(name) != text] == [], (
-        "run `make generated`"
-    )
+    assert [name for name, text in generated.files().items() if read(name) != text] == [], "run `make generated`"
 
 
 def test_what_is_written_meets_the_published_schemas(tmp_path):
@@ -54,11 +52,7 @@ def test_every_command_option_and_route_is_documented():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    links = [
-        (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    ]
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
@@ -66,9 +60,7 @@ def test_the_public_names_resolve():
     assert [name for name in dyneff.__all__ if getattr(dyneff, name).__name__ != name] == []
 
 
-@pytest.mark.parametrize(
-    ("workspace", "name"), [(".", "paper"), (".", "beyond"), ("examples/pendulum", "pendulum")]
-)
+@pytest.mark.parametrize(("workspace", "name"), [(".", "paper"), (".", "beyond"), ("examples/pendulum", "pendulum")])
 def test_bundled_studies_are_as_registered_and_reported(workspace, name):
     (study,) = dyneff.status(name, workspace=ROOT / workspace).studies
     assert study.drift == ()
@@ -88,7 +80,5 @@ def test_the_wheel_holds_all_that_an_install_needs(tmp_path):
         "print(dyneff.verify('t', scores='example-scores.csv').outcome, dyneff.__file__)"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
-    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
     assert printed.split() == ["supported", str(tmp_path / "site/dyneff/__init__.py")]

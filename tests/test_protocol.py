@@ -142,9 +142,7 @@ def case(name, path, value, text, field=None, also=None):
         case("confirms-on-development", f"{CLAIM}/split", "development", "is not a confirmation split"),
         case("selects-on-confirmation", "claims/rank/split", "confirmation", "may not select a rank"),
         case("trains-on-confirmation", "panels/fresh/train/split", "confirmation", "may not be trained on"),
-        case(
-            "fits-on-confirmation", "carriers/velocity/fit", ["fit", "confirmation"], "may not be fitted on"
-        ),
+        case("fits-on-confirmation", "carriers/velocity/fit", ["fit", "confirmation"], "may not be fitted on"),
         case(
             "probes-on-confirmation",
             "panels/fresh/probe",
@@ -164,9 +162,7 @@ def case(name, path, value, text, field=None, also=None):
         ),
         case("misspelt-seed", "splits/fit/seed", "register", "must be a whole number or `registration`"),
         case("anchor-without-history", "splits/fit/anchors", [0], "use anchors above 0", "splits.fit"),
-        case(
-            "too-many-units", "splits/fit/units_per_stratum", 10**6, "above the limit of 2,000,000", "splits"
-        ),
+        case("too-many-units", "splits/fit/units_per_stratum", 10**6, "above the limit of 2,000,000", "splits"),
         case("unknown-panel", f"{CLAIM}/panel", "frsh", 'did you mean "fresh"'),
         case("unknown-split", f"{CLAIM}/split", "confirm", 'did you mean "confirmation"'),
         case("unknown-carrier", f"{CLAIM}/carrier", "x", "choose from: velocity"),
@@ -196,13 +192,9 @@ def case(name, path, value, text, field=None, also=None):
         case("rank-misspelt", RANK, {"form": "x"}, RANK_FORMS),
         case("rank-both-ways", RANK, {"from": "x", "smallest_of": [1]}, RANK_FORMS),
         case("rank-zero", RANK, 0, "must be at least 1"),
-        case(
-            "rank-zero-in-a-list", RANK, {"smallest_of": [0]}, "at least 1", "claims.rank.rank.smallest_of[0]"
-        ),
+        case("rank-zero-in-a-list", RANK, {"smallest_of": [0]}, "at least 1", "claims.rank.rank.smallest_of[0]"),
         case("equals-itself", f"{CLAIM}/controls", [EQUAL | {"route": "native"}], "with itself"),
-        case(
-            "equals-two-routes", f"{CLAIM}/controls", [EQUAL, EQUAL | {"to": "sham"}], "two different routes"
-        ),
+        case("equals-two-routes", f"{CLAIM}/controls", [EQUAL, EQUAL | {"to": "sham"}], "two different routes"),
         case("too-many-controls", f"{CLAIM}/controls", ["negative"] * 101, "limit of 100"),
         case(
             "one-object",
@@ -307,23 +299,15 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         pytest.param(TEXT + "\0", ": not valid YAML or JSON", id="a-nul"),
         pytest.param(TEXT + 'title: "\\ud800"', ": not valid YAML or JSON", id="half-a-character"),
         pytest.param(TEXT + "---\nname: x", ":17: holds a second document", id="two-documents"),
-        pytest.param(
-            TEXT.replace("{M1: 1}", "{M1: 1, M1: 2}"), ":10: thresholds.S1.M1: repeats", id="repeated-key"
-        ),
-        pytest.param(
-            json.dumps(TABLE_STUDY)[:-1] + ',\n"coverage": 1}', ":2: coverage: repeats", id="in-json"
-        ),
+        pytest.param(TEXT.replace("{M1: 1}", "{M1: 1, M1: 2}"), ":10: thresholds.S1.M1: repeats", id="repeated-key"),
+        pytest.param(json.dumps(TABLE_STUDY)[:-1] + ',\n"coverage": 1}', ":2: coverage: repeats", id="in-json"),
         pytest.param(TEXT.replace("{M1: 1}", "{<<: {M1: 2}, M1: 1}"), ":10: merge keys", id="merge-key"),
-        pytest.param(
-            TEXT.replace("0.8", "!!python/name:os.system x"), ":8: YAML tags are not read", id="a-tag"
-        ),
+        pytest.param(TEXT.replace("0.8", "!!python/name:os.system x"), ":8: YAML tags are not read", id="a-tag"),
         pytest.param(TEXT.replace("0.8", "*x"), ":8: *x refers to no finished anchor", id="unknown-alias"),
         pytest.param("a: &a [*a]", ":1: *a refers to no finished anchor", id="endless-alias"),
         pytest.param(TEXT + "[a]: 1", ":17: a key must be a plain name", id="a-list-for-a-key"),
         pytest.param(TEXT.replace("M1: 1", "M1: .inf"), ':10: thresholds.S1.M1: is ".inf"', id="infinity"),
-        pytest.param(
-            TEXT.replace("M1: 1", "M1: 1e16"), ":10: thresholds.S1.M1: is too large", id="past-2^53"
-        ),
+        pytest.param(TEXT.replace("M1: 1", "M1: 1e16"), ":10: thresholds.S1.M1: is too large", id="past-2^53"),
         pytest.param(TEXT.replace("M1: 1", "M1: " + "9" * 5000), "is too large", id="endless-digits"),
         pytest.param("%YAML 1.1\n---\n" + TEXT.replace("0.8", "1:30"), 'coverage: is "1:30"', id="old-yaml"),
         pytest.param("#" * (MAX_BYTES + 1), ": is larger than the limit of", id="too-large"),
@@ -389,9 +373,7 @@ def refused_or_sound(call, *arguments):
         protocol = call(*arguments)
     except InputError as error:
         assert error.problems
-        assert all(re.match(r"study\.yaml(:\d+)?: .+$", problem) for problem in error.problems), (
-            error.problems
-        )
+        assert all(re.match(r"study\.yaml(:\d+)?: .+$", problem) for problem in error.problems), error.problems
     else:
         assert Protocol.model_validate(protocol.plain()) == protocol
         assert sorted(protocol.claim_order) == sorted(protocol.claims)

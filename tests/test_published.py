@@ -46,9 +46,7 @@ def test_the_example_gives_the_published_verdict():
 
 
 def test_every_unit_passes_as_the_authors_say():
-    theirs = {
-        (row["model_id"], row["route"], row["unit_id"]): row["unit_pass"] == "true" for row in rows_of(SCORES)
-    }
+    theirs = {(row["model_id"], row["route"], row["unit_id"]): row["unit_pass"] == "true" for row in rows_of(SCORES)}
     protocol = study({route: {"panel": "development", "route": route} for _, route, _ in theirs})
     scores, _ = read_scores(SCORES, SCORES.name, protocol)
     assert "unit_pass" not in scores
@@ -57,10 +55,7 @@ def test_every_unit_passes_as_the_authors_say():
         trial = TrialScores(evidence, claim, None, {}, {})
         for (checkpoint, _, stratum), rows in trial.found.rows.items():
             passes = trial.sample(checkpoint, route, stratum).passes(protocol.thresholds[stratum])
-            ours |= {
-                (checkpoint, route, unit): each
-                for unit, each in zip(scores["unit"][rows], passes, strict=True)
-            }
+            ours |= {(checkpoint, route, unit): each for unit, each in zip(scores["unit"][rows], passes, strict=True)}
     assert len(ours) == 13_824
     assert ours == theirs
 

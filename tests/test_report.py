@@ -161,10 +161,7 @@ def test_a_pass_is_not_flagged_when_another_claim_shows_the_patch_beats_doing_no
 def test_a_failure_that_native_shares_is_laid_to_the_model(page):
     scores = dict(TABLES["scores"])
     scores["M3"] = np.where(scores["split"] == "confirm", 9.0, scores["M3"])
-    assert (
-        first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here")
-        == 2
-    )
+    assert first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here") == 2
     assert "the model itself fails here" not in page
 
 
@@ -175,9 +172,7 @@ def test_the_same_rows_in_any_order_give_the_same_bytes(dossier, page):
     assert render_report(dataclasses.replace(dossier, tables=shuffled)) == page
 
 
-@pytest.mark.parametrize(
-    "absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"]
-)
+@pytest.mark.parametrize("absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"])
 def test_any_table_but_the_scores_may_be_absent(absent):
     assert "</html>" in render_report(dossier_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
 
@@ -193,9 +188,7 @@ def test_wild_numbers_never_reach_a_coordinate(value, every):
             tables[name][column][::every] = abs(value) if name == "steps" else value
     for kept in (tables, {name: rows for name, rows in tables.items() if name != "facts"}):
         page = render_report(dossier_of(PROTOCOL, kept))
-        assert not re.findall(
-            r"""(?:[xy][12]?|d|r|transform)="[^"]*(?:nan|inf)[^"]*"|\b(?:nan|inf)\b""", page
-        )
+        assert not re.findall(r"""(?:[xy][12]?|d|r|transform)="[^"]*(?:nan|inf)[^"]*"|\b(?:nan|inf)\b""", page)
 
 
 def test_the_sql_gives_the_numbers_that_are_shown(dossier, page, tmp_path):

@@ -71,9 +71,7 @@ def test_thinning_keeps_the_share_of_wins():
     (plot,) = paired.clouds(Case(Study(dossier), "full")).panels
     (pairing,) = dossier.judgement.claims["full"].trials[0].checkpoints[0].controls[1].pairings
     assert len(plot.cloud) == 256
-    assert np.mean([point.y > point.x for point in plot.cloud]) == pytest.approx(
-        pairing.worse / 5000, abs=1 / 256
-    )
+    assert np.mean([point.y > point.x for point in plot.cloud]) == pytest.approx(pairing.worse / 5000, abs=1 / 256)
 
 
 def test_the_arena_zooms_to_the_disc_that_the_edit_moves(study):
@@ -108,9 +106,7 @@ def test_a_sweep_has_a_point_for_each_beta(study):
     assert points[0].y > points[1].y > points[2].y
 
 
-@pytest.mark.parametrize(
-    "values", [[], [0], [5, 5], [-3, 1e-9], [1e308, -1e308], [np.nan], [1e-320], [1, 1 + 1e-15]]
-)
+@pytest.mark.parametrize("values", [[], [0], [5, 5], [-3, 1e-9], [1e308, -1e308], [np.nan], [1e-320], [1, 1 + 1e-15]])
 def test_an_axis_holds_any_values(values):
     axis = axes.linear("", values)
     assert 2 <= len({tick.label for tick in axis.ticks}) == len(axis.ticks) <= 8

@@ -88,9 +88,7 @@ def test_cell(columns, coverage, passed, passing, broken):
         pytest.param([], SUPPORTED, 3, id="all"),
         pytest.param([("a", "S1")], SUPPORTED, 2, id="exactly-enough"),
         pytest.param([("a", "S1"), ("a", "S2")], SUPPORTED, 2, id="one-checkpoint-fails-twice"),
-        pytest.param(
-            [("a", "S1"), ("b", "S2")], NOT_SUPPORTED, 1, id="each-stratum-has-two-but-not-the-same"
-        ),
+        pytest.param([("a", "S1"), ("b", "S2")], NOT_SUPPORTED, 1, id="each-stratum-has-two-but-not-the-same"),
     ],
 )
 def test_panel(failing, outcome, passing):
@@ -109,9 +107,7 @@ def test_panel(failing, outcome, passing):
             {"claims/main/thresholds": {"S1": {"M1": 0.4}, "S2": {"M1": 1}}}, NOT_SUPPORTED, id="a-claims-own"
         ),
         pytest.param({"thresholds/S2/M4": 1}, INCONCLUSIVE, id="a-metric-that-was-never-stored"),
-        pytest.param(
-            {"claims/main/for_every": [{"where": {"anchor": 7}}]}, INCONCLUSIVE, id="a-feature-never-stored"
-        ),
+        pytest.param({"claims/main/for_every": [{"where": {"anchor": 7}}]}, INCONCLUSIVE, id="a-feature-never-stored"),
     ],
 )
 def test_thresholds(changes, outcome):
@@ -138,16 +134,12 @@ FAR = {"M1": 2, "M3": 2}
             NOT_SUPPORTED,
             id="fail-needs-an-ineligible-unit",
         ),
-        pytest.param(
-            {"must": "fail"}, {"M1": some(3, 9, NAN)}, {}, SUPPORTED, id="fail-in-spite-of-broken-units"
-        ),
+        pytest.param({"must": "fail"}, {"M1": some(3, 9, NAN)}, {}, SUPPORTED, id="fail-in-spite-of-broken-units"),
         pytest.param(WORSE, FAR, {"M3": some(8, 0.51, 0)}, SUPPORTED, id="worse-in-exactly-enough"),
         pytest.param(WORSE, FAR, {"M3": some(7, 9, 0)}, NOT_SUPPORTED, id="worse-one-short-on-one-metric"),
         pytest.param(WORSE, FAR, {"M1": some(7, 9)}, NOT_SUPPORTED, id="worse-a-tie-is-no-win"),
         pytest.param(WORSE, FAR, {"M1": some(7, 9, INF)}, NOT_SUPPORTED, id="worse-infinity-is-no-win"),
-        pytest.param(
-            WORSE, FAR, {"eligible": some(7, True, False)}, NOT_SUPPORTED, id="worse-ineligible-no-win"
-        ),
+        pytest.param(WORSE, FAR, {"eligible": some(7, True, False)}, NOT_SUPPORTED, id="worse-ineligible-no-win"),
         pytest.param(WORSE, FAR, {"M1": some(8, 9, NAN)}, SUPPORTED, id="worse-in-spite-of-broken-units"),
         pytest.param(
             WORSE | {"fraction": 0.4}, FAR, {"M1": some(4, 9)}, NOT_SUPPORTED, id="worse-with-an-equal-median"
@@ -191,8 +183,7 @@ def test_a_control_counts_only_on_its_own_checkpoint():
 def test_one_checkpoint_without_integrity_spoils_the_panel():
     control = with_values(cells("other"), {"gap": 1}, checkpoint="c")
     assert (
-        main([cells("patch"), control], {"claims/main/controls": [{"route": "other"} | EQUAL]}).outcome
-        == INCONCLUSIVE
+        main([cells("patch"), control], {"claims/main/controls": [{"route": "other"} | EQUAL]}).outcome == INCONCLUSIVE
     )
 
 
@@ -247,9 +238,7 @@ def computed(changes=None):
     place = {"checkpoints": "123", "panel": "fresh", "split": "confirmation"}
     own = cells(Variant("addressable", "", "velocity", "", 4), **place)
     control = cells(Variant("random", "addressable", "velocity", "", 4), M1=9.0, **place)
-    roster = {name: own[name][:20] for name in ("split", "stratum", "unit")} | {
-        "amplitude": np.tile([1, 2], 10)
-    }
+    roster = {name: own[name][:20] for name in ("split", "stratum", "unit")} | {"amplitude": np.tile([1, 2], 10)}
     checks = table.from_rows([check(name) for name in ("replay", "order", "disjoint")])
     return protocol, {"scores": table.stack([own, control]), "units": roster, "checks": checks}
 
@@ -272,16 +261,10 @@ LAST = {"checkpoint": "3", "route": "random", "unit": "S2-0-9"}
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        pytest.param(
-            lambda rows: without(rows, **LAST), "3, S2, random: missing unit S2-0-9", id="missing-unit"
-        ),
-        pytest.param(
-            lambda rows: again(rows, {}, **LAST), "3, S2, random: repeated unit S2-0-9", id="repeated"
-        ),
+        pytest.param(lambda rows: without(rows, **LAST), "3, S2, random: missing unit S2-0-9", id="missing-unit"),
+        pytest.param(lambda rows: again(rows, {}, **LAST), "3, S2, random: repeated unit S2-0-9", id="repeated"),
         pytest.param(lambda rows: again(rows, {"unit": "x"}, **LAST), "unit x", id="surplus-unit"),
-        pytest.param(
-            lambda rows: again(rows, {"unit": "x"}, unit="S2-0-9"), "S2", id="surplus-unit-everywhere"
-        ),
+        pytest.param(lambda rows: again(rows, {"unit": "x"}, unit="S2-0-9"), "S2", id="surplus-unit-everywhere"),
         pytest.param(lambda rows: without(rows, unit="S2-0-9"), "S2", id="missing-unit-everywhere"),
         pytest.param(
             lambda rows: with_values(rows, {"unit": "S2-0-8"}, unit="S2-0-9"),
@@ -298,20 +281,12 @@ LAST = {"checkpoint": "3", "route": "random", "unit": "S2-0-9"}
             "checkpoint 3, S2, random: missing unit S2-0-9",
             id="ids-differ-between-checkpoints",
         ),
-        pytest.param(
-            lambda rows: again(rows, {"stratum": "S3"}, **LAST), '"S3" is not registered', id="stratum"
-        ),
+        pytest.param(lambda rows: again(rows, {"stratum": "S3"}, **LAST), '"S3" is not registered', id="stratum"),
         pytest.param(lambda rows: without(rows, stratum="S2"), "S2", id="missing-stratum"),
-        pytest.param(
-            lambda rows: without(rows, checkpoint="3"), "checkpoint 3", id="missing-spare-checkpoint"
-        ),
+        pytest.param(lambda rows: without(rows, checkpoint="3"), "checkpoint 3", id="missing-spare-checkpoint"),
         pytest.param(lambda rows: without(rows, route="random"), "random: missing", id="missing-control"),
-        pytest.param(
-            lambda rows: with_values(rows, {"beta": 0.5}, route="random"), "missing", id="another-beta"
-        ),
-        pytest.param(
-            lambda rows: with_values(rows, {"split": "x"}, route="random"), "missing", id="another-split"
-        ),
+        pytest.param(lambda rows: with_values(rows, {"beta": 0.5}, route="random"), "missing", id="another-beta"),
+        pytest.param(lambda rows: with_values(rows, {"split": "x"}, route="random"), "missing", id="another-split"),
         pytest.param(lambda rows: {}, "S1", id="no-rows"),
     ],
 )
@@ -359,10 +334,7 @@ def test_pinned_unit_ids(pinned, outcome):
 )
 def test_a_roster_that_agrees_with_spoilt_scores_does_not_save_them(spoil):
     protocol, tables = computed()
-    assert (
-        judge(protocol, tables | {name: spoil(tables[name]) for name in ("scores", "units")}).outcome
-        == INCONCLUSIVE
-    )
+    assert judge(protocol, tables | {name: spoil(tables[name]) for name in ("scores", "units")}).outcome == INCONCLUSIVE
 
 
 BORROWED = {
@@ -403,9 +375,7 @@ def test_a_check_that_was_not_made_has_not_passed(name):
     ("subsets", "outcome"),
     [
         pytest.param([{"where": {"amplitude": 2}}], SUPPORTED, id="the-good-half"),
-        pytest.param(
-            [{"where": {"amplitude": 2}}, {"where": {"amplitude": 1}}], NOT_SUPPORTED, id="both-halves"
-        ),
+        pytest.param([{"where": {"amplitude": 2}}, {"where": {"amplitude": 1}}], NOT_SUPPORTED, id="both-halves"),
         pytest.param([{"where": {"amplitude": 3}}], INCONCLUSIVE, id="no-units"),
         pytest.param([{"where": {"speed": 3}}], INCONCLUSIVE, id="no-such-feature"),
         pytest.param([{"where": {"amplitude": 2}, "fit": {"anchor": 7}}], INCONCLUSIVE, id="another-fit"),
@@ -467,16 +437,12 @@ COMBINED = [
 
 @pytest.mark.parametrize(("letters", "outcome"), COMBINED)
 def test_for_every(letters, outcome):
-    assert (
-        main([part(letter, anchor=anchor) for anchor, letter in enumerate(letters)], ANCHORS).outcome
-        == outcome
-    )
+    assert main([part(letter, anchor=anchor) for anchor, letter in enumerate(letters)], ANCHORS).outcome == outcome
 
 
 def test_for_every_counts_the_fewest_and_selects_a_rank_for_all():
     parts = [
-        part(letter, rank=rank, anchor=at)
-        for rank, at, letter in zip((1, 1, 2, 2), (0, 1) * 2, "SNSS", strict=True)
+        part(letter, rank=rank, anchor=at) for rank, at, letter in zip((1, 1, 2, 2), (0, 1) * 2, "SNSS", strict=True)
     ]
     parts[-1] = with_values(parts[-1], {"M1": 9}, checkpoint="b")
     claim = main(parts, SELECTING | ANCHORS)

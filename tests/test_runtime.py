@@ -48,9 +48,7 @@ def test_each_route_lands_where_it_should(tmp_path):
     }
     space = planted(tmp_path, changes)
     space.pilot()
-    found = {
-        route: rest for route, *rest in space.query("SELECT route, avg(M1), avg(M4) FROM scores GROUP BY 1")
-    }
+    found = {route: rest for route, *rest in space.query("SELECT route, avg(M1), avg(M4) FROM scores GROUP BY 1")}
     expected = dict.fromkeys(["factual", "native", "full_hidden", "oracle", "addressable"], (0, 0))
     expected |= dict.fromkeys(["sham", "no_patch", "wrong_time"], (1, 0))
     expected |= {"wrong_object": (1, 1), "wrong_vector": (1, 1), "wrong_sign": (2, 0)}
@@ -65,12 +63,8 @@ def test_each_route_lands_where_it_should(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        pytest.param(
-            {"panels.p.model.fault": "deaf"}, "full_hidden must equal native", id="ignores-the-patch"
-        ),
-        pytest.param(
-            {"panels.p.model.fault": "lossy"}, "full_hidden must equal native", id="write-drops-a-part"
-        ),
+        pytest.param({"panels.p.model.fault": "deaf"}, "full_hidden must equal native", id="ignores-the-patch"),
+        pytest.param({"panels.p.model.fault": "lossy"}, "full_hidden must equal native", id="write-drops-a-part"),
         pytest.param({"panels.p.model.fault": "nan"}, "integrity check fails", id="returns-nan"),
         pytest.param({"world.fault": "unlawful"}, "replay", id="truth-does-not-replay"),
         pytest.param({"world.fault": "same-units"}, "shares units", id="judged-units-were-fitted"),
@@ -105,9 +99,7 @@ def test_a_route_that_reads_a_future_frame_is_ineligible(tmp_path, in_process, m
 
 def test_a_map_that_sees_the_edited_branch_is_caught(tmp_path, in_process, monkeypatch):
     honest = routes.features
-    monkeypatch.setattr(
-        routes, "features", lambda units, *rest: honest(units, *rest) + 0 * units.edited[:, -1, :1]
-    )
+    monkeypatch.setattr(routes, "features", lambda units, *rest: honest(units, *rest) + 0 * units.edited[:, -1, :1])
     claim = planted(tmp_path).pilot().claims["rank"]
     assert claim.outcome == "inconclusive"
     assert "blanked out" in claim.reason
@@ -118,13 +110,9 @@ def test_swapped_fields_fail_the_order_check():
     from dyneff.workflow.init import STUDIES
     from dyneff.worlds.two_ball import TwoBall
 
-    units = draw(
-        TwoBall(), read_protocol(STUDIES / "paper/paper.yaml", "paper").protocol, "temporal-fit", 0, 0
-    )
+    units = draw(TwoBall(), read_protocol(STUDIES / "paper/paper.yaml", "paper").protocol, "temporal-fit", 0, 0)
     assert integrity.order(TwoBall(), units)["passed"]
-    assert not integrity.order(TwoBall(), replace(units, request=units.request[:, [0, 1, 3, 2, 4, 5, 7, 6]]))[
-        "passed"
-    ]
+    assert not integrity.order(TwoBall(), replace(units, request=units.request[:, [0, 1, 3, 2, 4, 5, 7, 6]]))["passed"]
 
 
 def test_basis_and_map_match_their_definitions():
@@ -160,14 +148,11 @@ def test_transport_reuses_the_very_same_arrays(tmp_path, in_process, monkeypatch
         "rank": 2,
     }
     claims = {
-        "local": claim
-        | {"for_every": [{"where": {"anchor": each}, "fit": {"anchor": each}} for each in (2, 3)]},
+        "local": claim | {"for_every": [{"where": {"anchor": each}, "fit": {"anchor": each}} for each in (2, 3)]},
         "moved": claim | {"for_every": [{"where": {"anchor": 3}, "fit": {"anchor": 2}}]},
     }
     anchors = {"splits.fit.anchors": [2, 3], "splits.development.anchors": [2, 3]}
-    space = planted(
-        tmp_path, anchors | {"claims": claims, "panels.p.checkpoints.b": None, "panels.p.require": 1}
-    )
+    space = planted(tmp_path, anchors | {"claims": claims, "panels.p.checkpoints.b": None, "panels.p.require": 1})
     assert space.pilot().outcome == "supported"
     assert {anchor for _, anchor in used} == {2, 3}
     assert len({id(fitted) for fitted in used.values()}) == 1
@@ -206,18 +191,16 @@ def test_diagnostics_and_borrowed_bases(tmp_path):
     def column(sql):
         return [row[-1] for row in space.query(sql)]
 
-    assert column(
-        "SELECT rank, avg(share) FROM spectrum WHERE rank < 6 GROUP BY 1 ORDER BY 1"
-    ) == pytest.approx([0.25, 0.5, 0.75, 1, 1])
-    assert column(
-        "SELECT beta, avg(M1) FROM scores WHERE carrier = 'c' GROUP BY 1 ORDER BY 1"
-    ) == pytest.approx([1, 0.5, 0], abs=1e-4)
+    assert column("SELECT rank, avg(share) FROM spectrum WHERE rank < 6 GROUP BY 1 ORDER BY 1") == pytest.approx(
+        [0.25, 0.5, 0.75, 1, 1]
+    )
+    assert column("SELECT beta, avg(M1) FROM scores WHERE carrier = 'c' GROUP BY 1 ORDER BY 1") == pytest.approx(
+        [1, 0.5, 0], abs=1e-4
+    )
     assert column("SELECT min(value) FROM measures WHERE diagnostic = 'alignment'") == pytest.approx([1])
     assert column("SELECT max(value) FROM measures WHERE diagnostic = 'composition'")[0] < 1e-10
     # A velocity edit leaks into position by a tenth at each step.
-    closure = column(
-        "SELECT step, avg(value) FROM measures WHERE diagnostic = 'closure' GROUP BY 1 ORDER BY 1"
-    )
+    closure = column("SELECT step, avg(value) FROM measures WHERE diagnostic = 'closure' GROUP BY 1 ORDER BY 1")
     assert closure == pytest.approx([1 / (1 + (0.1 * step) ** 2) for step in range(4)], abs=1e-4)
     assert column("SELECT DISTINCT units FROM fits WHERE carrier = 'both'") == [80]
 

@@ -113,9 +113,7 @@ def test_parquet(read, parquet, kind):
 
 def test_parquet_numbers_as_ids_and_nulls(read, parquet):
     rows = "(VALUES (7, NULL::DOUBLE, true), (8, 0.1::DOUBLE + 0.2, NULL)) AS t(unit, M1, eligible)"
-    scores, _ = read(
-        parquet(f"SELECT '007' AS checkpoint, 'Süd' AS stratum, 'patch' AS route, * FROM {rows}")
-    )
+    scores, _ = read(parquet(f"SELECT '007' AS checkpoint, 'Süd' AS stratum, 'patch' AS route, * FROM {rows}"))
     np.testing.assert_equal(scores["M1"], [np.nan, 0.1 + 0.2])
     assert (scores["unit"].tolist(), scores["eligible"].tolist()) == (["7", "8"], [True, False])
 
@@ -211,9 +209,7 @@ def test_notes_name_unread_lines_and_columns(read):
         ),
         pytest.param(PLAIN, {"table/columns": {"eligible": "ok"}}, ['no column "ok"'], id="named-eligible"),
         pytest.param(PLAIN, {"claims/main/rank": 4}, ['no column "rank"'], id="rank-asked-for"),
-        pytest.param(
-            with_column("M1", 0, 0), {}, ['the column "M1" 2 times: keep one'], id="repeated-column"
-        ),
+        pytest.param(with_column("M1", 0, 0), {}, ['the column "M1" 2 times: keep one'], id="repeated-column"),
         pytest.param(LINES.replace("{", '{"M1": 0, ', 1), {}, ['the column "M1" 2 times'], id="repeated-key"),
         pytest.param(
             with_scores("oops", 1, "true", "1.2.3").replace("\n", "\n\n", 2),
@@ -233,15 +229,9 @@ def test_notes_name_unread_lines_and_columns(read):
         ),
         pytest.param("\n" + LINES.replace("1.5", '"x"'), {}, ["scores:3: M1 is 'x'"], id="text-in-json"),
         pytest.param(with_scores("1,234"), {}, ["scores:2: M1 is '1,234', but its mark"], id="lone-comma"),
-        pytest.param(
-            with_scores("0.5", "0,5", "1,234"), {}, ["scores:4: M1 is '1,234'"], id="comma-among-dots"
-        ),
-        pytest.param(
-            with_scores("0,5", "1.234"), {}, ["scores:3: M1 is '1.234', but its"], id="dot-among-commas"
-        ),
-        pytest.param(
-            with_scores("1,234.5"), {}, ["M1 is '1,234.5', but it must be a number"], id="thousands"
-        ),
+        pytest.param(with_scores("0.5", "0,5", "1,234"), {}, ["scores:4: M1 is '1,234'"], id="comma-among-dots"),
+        pytest.param(with_scores("0,5", "1.234"), {}, ["scores:3: M1 is '1.234', but its"], id="dot-among-commas"),
+        pytest.param(with_scores("1,234.5"), {}, ["M1 is '1,234.5', but it must be a number"], id="thousands"),
         pytest.param(
             PLAIN.replace(",07,", ", ,") + ",Süd,patch,8,1\n007,,,9,1",
             {},
@@ -271,9 +261,7 @@ def test_notes_name_unread_lines_and_columns(read):
             ["scores:4: has 4 cells, but the header has 5", "scores:5: has 6 cells", "scores:6: M1 is 'x'"],
             id="ragged-rows-among-other-problems",
         ),
-        pytest.param(
-            PLAIN + "007,Süd,patch,8,1,2,3,4\n", {}, ["scores:4: has 8 cells"], id="far-too-many-cells"
-        ),
+        pytest.param(PLAIN + "007,Süd,patch,8,1,2,3,4\n", {}, ["scores:4: has 8 cells"], id="far-too-many-cells"),
         pytest.param(
             with_column("note", "", "").replace("1.5", "1,5"),
             {},
@@ -289,9 +277,7 @@ def test_notes_name_unread_lines_and_columns(read):
         ),
         pytest.param(LINES + "[1]\n", {}, ["scores:3: is not a JSON object"], id="not-an-object"),
         pytest.param(LINES + '{"unit": \n', {}, ["scores:3: is not a JSON object"], id="cut-off-json"),
-        pytest.param(
-            with_scores(*"x" * 50), {}, ["M1 is 'x'"] * 20 + ["scores: and 30 more problems"], id="capped"
-        ),
+        pytest.param(with_scores(*"x" * 50), {}, ["M1 is 'x'"] * 20 + ["scores: and 30 more problems"], id="capped"),
     ],
 )
 def test_bad_files(read, content, changes, expected):

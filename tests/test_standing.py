@@ -62,11 +62,7 @@ def test_removing_a_failed_claim_is_post_hoc_and_shows_the_original(tmp_path):
     space = planted(tmp_path, {"claims.extra": EXPLORATORY | {"role": "confirmatory"}}).register()
     assert space.verify().exit_code == 10
     verdict = space.amend({"claims.extra": None}).verify()
-    assert (verdict.outcome, verdict.standing, verdict.original.outcome) == (
-        "supported",
-        "post_hoc",
-        "not_supported",
-    )
+    assert (verdict.outcome, verdict.standing, verdict.original.outcome) == ("supported", "post_hoc", "not_supported")
     assert [each.path for each in verdict.amendments[0].differences] == ["claims.extra"]
     assert space.amend({"title": "Laundered"}).verify().standing == "post_hoc"
 
@@ -75,9 +71,7 @@ def test_removing_a_failed_claim_is_post_hoc_and_shows_the_original(tmp_path):
     ("old", "new", "keep_runs", "standing"),
     [
         pytest.param("import os\n", "import os  # tidied\n", True, "preregistered", id="reproduces"),
-        pytest.param(
-            ".get(self.fault, 1)", ".get(self.fault, 1.001)", True, "post_hoc", id="moves-the-scores"
-        ),
+        pytest.param(".get(self.fault, 1)", ".get(self.fault, 1.001)", True, "post_hoc", id="moves-the-scores"),
         pytest.param("import os\n", "import os  # tidied\n", False, "post_hoc", id="old-scores-deleted"),
     ],
 )
@@ -133,11 +127,7 @@ def test_an_earlier_confirmatory_test_of_the_checkpoints(tmp_path, first, second
 
 def test_a_pilot_is_exploratory_and_its_dropped_checkpoints_are_listed(tmp_path):
     pilot = planted(tmp_path, {"panels.p.checkpoints.c": "c.safetensors"}).pilot()
-    assert (pilot.standing, list(pilot.claims), pilot.report) == (
-        "exploratory",
-        ["rank"],
-        "reports/pilots/toy.html",
-    )
+    assert (pilot.standing, list(pilot.claims), pilot.report) == ("exploratory", ["rank"], "reports/pilots/toy.html")
     space = planted(tmp_path)
     assert "confirmation" not in {each["split"] for each in space.events("drew")[0]["units"]}
     verdict = space.register().verify()
@@ -154,9 +144,7 @@ def test_a_study_with_no_confirmatory_claim_is_exploratory(tmp_path):
 def test_the_registration_seed_follows_the_first_digest(tmp_path):
     def confirmation(space):
         space.verify()
-        return next(
-            each["digest"] for each in space.events("drew")[-1]["units"] if each["split"] == "confirmation"
-        )
+        return next(each["digest"] for each in space.events("drew")[-1]["units"] if each["split"] == "confirmation")
 
     seed = {"splits.confirmation.seed": "registration"}
     space = planted(tmp_path / "a", seed).register()
@@ -206,14 +194,9 @@ def test_a_new_title_does_not_buy_a_second_try(tmp_path):
 
 def test_imported_scores_are_self_reported(tmp_path):
     space = tabled(tmp_path).register()
-    assert (space.judge(GOOD).standing, space.amend({"title": "New"}).judge(GOOD).exit_code) == (
-        "self_reported",
-        12,
-    )
+    assert (space.judge(GOOD).standing, space.amend({"title": "New"}).judge(GOOD).exit_code) == ("self_reported", 12)
     assert space.events("started")[0]["scores_file"].startswith("sha256:")
-    assert (
-        Workspace(tmp_path, space.protocol, {"name": "again"}).register().judge(GOOD).standing == "post_hoc"
-    )
+    assert Workspace(tmp_path, space.protocol, {"name": "again"}).register().judge(GOOD).standing == "post_hoc"
 
 
 def test_a_completion_keeps_every_stored_score(tmp_path):

@@ -38,9 +38,7 @@ def test_the_digest_notices_any_changed_cell():
 @pytest.mark.parametrize(
     ("first", "second", "same"),
     [
-        pytest.param(
-            {"a": [1, 2], "b": [3, 4]}, {"a": [1, 2], "b": [4, 3]}, False, id="swapped-between-rows"
-        ),
+        pytest.param({"a": [1, 2], "b": [3, 4]}, {"a": [1, 2], "b": [4, 3]}, False, id="swapped-between-rows"),
         pytest.param({"a": [1], "b": [2]}, {"a": [2], "b": [1]}, False, id="swapped-between-columns"),
         pytest.param({"a": [1]}, {"b": [1]}, False, id="renamed"),
         pytest.param({"a": [1]}, {"a": [1, 1]}, False, id="repeated-row"),
@@ -54,9 +52,7 @@ def test_the_digest_notices_any_changed_cell():
     ],
 )
 def test_which_tables_are_the_same(first, second, same):
-    first, second = (
-        {name: table.column(values) for name, values in each.items()} for each in (first, second)
-    )
+    first, second = ({name: table.column(values) for name, values in each.items()} for each in (first, second))
     assert (table.digest_rows(first) == table.digest_rows(second)) is same
 
 

@@ -133,9 +133,7 @@ def test_an_edit_to_a_finished_job(workspace):
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
-        pytest.param(
-            "UPDATE scores SET error = error + 1e-15 WHERE rowid = 0", "rows do not", id="last-bits"
-        ),
+        pytest.param("UPDATE scores SET error = error + 1e-15 WHERE rowid = 0", "rows do not", id="last-bits"),
         pytest.param("DELETE FROM scores WHERE rowid = 5", "rows do not", id="row-removed"),
         pytest.param("INSERT INTO scores FROM scores LIMIT 1", "rows do not", id="row-repeated"),
         pytest.param("UPDATE scores SET unit = NULL", "holds NULL", id="null"),

@@ -84,9 +84,7 @@ class Authority(ThreadingHTTPServer):
                 return 200, self.reply(self.openssl(f"ts -query -cert -sha256 -digest {bare(DIGEST)}"))
             case "silent":
                 self.released.wait(5)
-        return {"page": (200, b"<html>"), "huge": (200, bytes(300_000)), "moved": (302, b"")}.get(
-            how, (500, b"")
-        )
+        return {"page": (200, b"<html>"), "huge": (200, bytes(300_000)), "moved": (302, b"")}.get(how, (500, b""))
 
     def handle_error(self, request, client_address):
         """A client that has given up is part of the tests."""
@@ -95,9 +93,7 @@ class Authority(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.asked.append(self.path)
-        status, body = self.server.answer(
-            self.path[1:], self.rfile.read(int(self.headers["Content-Length"] or 0))
-        )
+        status, body = self.server.answer(self.path[1:], self.rfile.read(int(self.headers["Content-Length"] or 0)))
         self.send_response(status)
         self.send_header("Location", "/good")
         self.end_headers()

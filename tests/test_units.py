@@ -237,9 +237,7 @@ def test_a_world_may_step_in_place():
 @pytest.mark.parametrize(
     ("changes", "world", "message"),
     [
-        pytest.param(
-            {"strata/S1/where": {"contact": True}}, WORLD, "not a unit feature", id="unknown-feature"
-        ),
+        pytest.param({"strata/S1/where": {"contact": True}}, WORLD, "not a unit feature", id="unknown-feature"),
         pytest.param(
             {"strata/S1/where": {"factual_contact": True}, "horizon": 1, "splits/fit/anchors": [1]},
             WORLD,

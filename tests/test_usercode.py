@@ -210,9 +210,7 @@ def script(tmp_path_factory):
     install(folder / "site", "lab", "1.0", {"lab.py": ""})
     environment = os.environ | {"PYTHONPATH": str(folder / "site")}
     command = [sys.executable, "script.py"]
-    return folder, subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300
-    )
+    return folder, subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
 
 def test_plain_script_gets_a_verdict_that_displays(script):

@@ -40,9 +40,7 @@ def loaded(content, name="w.pt", key=None, prefix=None):
         pytest.param(saved({"agent": {"world": TENSORS}}), {"key": "agent.world"}, id="nested-key"),
         pytest.param(saved({"agent.world": TENSORS}), {"key": "agent.world"}, id="key-with-a-dot"),
         pytest.param(saved(under("wm.") | under("actor.", 2)), {"prefix": "wm."}, id="prefix"),
-        pytest.param(
-            saved(under("wm.") | under("wm_ema.", 2)), {"prefix": "wm"}, id="prefix-is-a-whole-name"
-        ),
+        pytest.param(saved(under("wm.") | under("wm_ema.", 2)), {"prefix": "wm"}, id="prefix-is-a-whole-name"),
         pytest.param(saved({"agent": under("wm_")}), {"key": "agent", "prefix": "wm_"}, id="key-and-prefix"),
     ],
 )
@@ -58,12 +56,8 @@ def test_same_weights_from_any_layout(content, options):
         pytest.param({"weight": TENSORS["weight"]}, {}, "missing: bias", id="missing"),
         pytest.param(TENSORS | {"gain": torch.ones(1)}, {}, "not in the model: gain", id="surplus"),
         pytest.param(TENSORS | {"bias": torch.ones(4)}, {}, "bias is [4], not [2]", id="shape"),
-        pytest.param(
-            under("module."), {}, '"module.": add that to the panel\'s `prefix`', id="prefix-needed"
-        ),
-        pytest.param(
-            {"net": TENSORS, "epoch": 3}, {}, "only net, epoch: set the panel's `key`", id="key-needed"
-        ),
+        pytest.param(under("module."), {}, '"module.": add that to the panel\'s `prefix`', id="prefix-needed"),
+        pytest.param({"net": TENSORS, "epoch": 3}, {}, "only net, epoch: set the panel's `key`", id="key-needed"),
         pytest.param({"model": TENSORS}, {"key": "modle"}, 'did you mean "model"?', id="wrong-key"),
         pytest.param(TENSORS, {"prefix": "wm."}, "no tensors there, only weight, bias", id="wrong-prefix"),
         pytest.param([1, 2], {}, "no tensors there", id="list"),

@@ -114,9 +114,7 @@ def test_histories_replay(name):
 
 def test_scenes_match_the_published_moments():
     states = np.concatenate([sample("apart")[:, -1], sample("head-on")[:, -1]])
-    assert_allclose(
-        states.mean(axis=0), [-0.995, -0.473, 0.063, 0.022, 0.992, 0.465, -0.007, -0.058], atol=0.03
-    )
+    assert_allclose(states.mean(axis=0), [-0.995, -0.473, 0.063, 0.022, 0.992, 0.465, -0.007, -0.058], atol=0.03)
     assert_allclose(states.std(axis=0), [0.741, 0.284, 0.075, 0.099, 0.744, 0.298, 0.111, 0.077], atol=0.03)
 
 

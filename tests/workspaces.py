@@ -63,8 +63,7 @@ def planted_protocol():
             ],
         },
         "claims": {
-            "rank": patch
-            | {"role": "exploratory", "split": "development", "rank": {"smallest_of": [1, 2, 3, 4, 5]}},
+            "rank": patch | {"role": "exploratory", "split": "development", "rank": {"smallest_of": [1, 2, 3, 4, 5]}},
             "holds": patch | {"split": "confirmation", "rank": {"from": "rank"}},
         },
     }
@@ -135,9 +134,7 @@ class Workspace:
         return dyneff.query(self.name, sql, workspace=self.folder).rows
 
     def events(self, kind):
-        entries = [
-            json.loads(path.read_text()) for path in self.folder.glob(f"registry/{self.name}/ledger/*.json")
-        ]
+        entries = [json.loads(path.read_text()) for path in self.folder.glob(f"registry/{self.name}/ledger/*.json")]
         return [e["event"] for e in sorted(entries, key=lambda e: e["time"]) if e["event"]["kind"] == kind]
 
     def cli(self, capsys, *arguments):
@@ -161,8 +158,7 @@ def planted(folder, changes=None):
     for seed, name in enumerate("abc"):
         embedding = np.linalg.qr(np.random.default_rng(seed).normal(size=(12, 8)))[0]
         save_file(
-            {"embedding": np.ascontiguousarray(embedding, dtype=np.float32)},
-            space.folder / f"{name}.safetensors",
+            {"embedding": np.ascontiguousarray(embedding, dtype=np.float32)}, space.folder / f"{name}.safetensors"
         )
     return space
 

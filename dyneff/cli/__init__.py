@@ -14,9 +14,7 @@ def run(arguments: Sequence[str]) -> int:
 
     session = Session(as_json="--json" in arguments)
     try:
-        stopped = get_command(app).main(
-            list(arguments or ["--help"]), "dyneff", standalone_mode=False, obj=session
-        )
+        stopped = get_command(app).main(list(arguments or ["--help"]), "dyneff", standalone_mode=False, obj=session)
     except DyneffError as error:
         return fail(error, session.as_json)
     except Exception as error:
@@ -24,10 +22,7 @@ def run(arguments: Sequence[str]) -> int:
             raise
         return fail(InputError(f"{error.format_message()} See `dyneff --help`."), session.as_json)
     if stopped == 130:  # how typer returns from Ctrl-C
-        return fail(
-            RunError("Interrupted. What had finished is kept: run the same command to go on."),
-            session.as_json,
-        )
+        return fail(RunError("Interrupted. What had finished is kept: run the same command to go on."), session.as_json)
     return session.exit_code
 
 

@@ -43,15 +43,12 @@ File = Annotated[str, Argument(metavar="FILE", help="A protocol file.")]
 Study = Annotated[str, Argument(metavar="STUDY", help="A protocol file or a registered name.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, on failure too.")]
 Folder = Annotated[
-    Path | None,
-    Option("-C", metavar="DIR", callback=_remember_workspace, help="The workspace. Paths start from it."),
+    Path | None, Option("-C", metavar="DIR", callback=_remember_workspace, help="The workspace. Paths start from it.")
 ]
 Jobs = Annotated[int | None, Option(help="Worker processes. Results do not depend on it.")]
 Device = Annotated[str, Option(help="A torch device, such as cuda.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
-Timestamp = Annotated[
-    str | None, Option(metavar="URL", help="Get an RFC 3161 time stamp from this authority.")
-]
+Timestamp = Annotated[str | None, Option(metavar="URL", help="Get an RFC 3161 time stamp from this authority.")]
 Published = Annotated[str | None, Option(metavar="URL", help="Record where you posted the digest.")]
 
 
@@ -73,9 +70,7 @@ def _version(wanted: bool) -> None:
 def options(
     folder: Folder = None,
     json: Json = False,
-    version: Annotated[
-        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
 ) -> None:
     """Preregistered intervention studies on learned world models.
 
@@ -117,12 +112,7 @@ def init(
 
 @app.command()
 def check(
-    context: Context,
-    file: File,
-    jobs: Jobs = None,
-    device: Device = "cpu",
-    folder: Folder = None,
-    json: Json = False,
+    context: Context, file: File, jobs: Jobs = None, device: Device = "cpu", folder: Folder = None, json: Json = False
 ) -> None:
     """Validate a protocol, and say whether it can fail and can pass."""
     _call(context, "check", file, compute=dyneff.Compute(jobs, device))
@@ -151,9 +141,7 @@ def calibrate(
     context: Context,
     file: File,
     panel: Annotated[str | None, Option(help="Use this panel alone.")] = None,
-    keep_scales: Annotated[
-        bool, Option("--keep-scales", help="Derive thresholds on the file's scales.")
-    ] = False,
+    keep_scales: Annotated[bool, Option("--keep-scales", help="Derive thresholds on the file's scales.")] = False,
     jobs: Jobs = None,
     device: Device = "cpu",
     scheduler: Scheduler = None,
@@ -205,14 +193,7 @@ def verify(
     json: Json = False,
 ) -> None:
     """Refuse any deviation, or run, store, judge and report."""
-    _call(
-        context,
-        "verify",
-        study,
-        scores=scores,
-        retrain=retrain,
-        compute=dyneff.Compute(jobs, device, scheduler),
-    )
+    _call(context, "verify", study, scores=scores, retrain=retrain, compute=dyneff.Compute(jobs, device, scheduler))
 
 
 @app.command()
@@ -230,9 +211,7 @@ def status(
 def report(
     context: Context,
     study: Study,
-    style: Annotated[
-        Style, Option("--format", help="html writes the page. The others print the claims.")
-    ] = Style.HTML,
+    style: Annotated[Style, Option("--format", help="html writes the page. The others print the claims.")] = Style.HTML,
     folder: Folder = None,
     json: Json = False,
 ) -> None:
@@ -262,12 +241,8 @@ def export(
 def audit(
     context: Context,
     target: Annotated[str, Argument(metavar="STUDY|BUNDLE")],
-    expect: Annotated[
-        str | None, Option(metavar="DIGEST", help="The digest that the author published.")
-    ] = None,
-    root: Annotated[
-        str | None, Option(metavar="FILE", help="A root certificate (PEM) for time stamps.")
-    ] = None,
+    expect: Annotated[str | None, Option(metavar="DIGEST", help="The digest that the author published.")] = None,
+    root: Annotated[str | None, Option(metavar="FILE", help="A root certificate (PEM) for time stamps.")] = None,
     folder: Folder = None,
     json: Json = False,
 ) -> None:

@@ -31,11 +31,6 @@ def show(result: Any, as_json: bool) -> int:
 def fail(error: DyneffError, as_json: bool) -> int:
     print(_tame(str(error)) + (f"\nReport: {error.report}" if error.report else ""), file=sys.stderr)
     if as_json:
-        found = {
-            "error": error.kind,
-            "exit": error.exit_code,
-            "problems": error.problems,
-            "report": error.report,
-        }
+        found = {"error": error.kind, "exit": error.exit_code, "problems": error.problems, "report": error.report}
         print(json.dumps(found))
     return error.exit_code

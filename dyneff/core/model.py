@@ -27,9 +27,7 @@ class Model(Protocol):
     def initial(self, batch: int) -> State:
         """The state before the first frame."""
 
-    def step(
-        self, state: State, action: Tensor | None, observation: Tensor | None, noise: Tensor | None
-    ) -> State:
+    def step(self, state: State, action: Tensor | None, observation: Tensor | None, noise: Tensor | None) -> State:
         """The next state. No observation means imagine, and no action means that none was taken."""
 
     def decode(self, state: State) -> Tensor:

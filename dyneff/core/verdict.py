@@ -27,9 +27,7 @@ class Difference(Record):
 
 def show(value: JsonValue) -> str:
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{key}: {show(item)}" for key, item in value.items() if item is not None) + "}"
-        )
+        return "{" + ", ".join(f"{key}: {show(item)}" for key, item in value.items() if item is not None) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(show, value)) + "]"
     return "absent" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
@@ -38,9 +36,7 @@ def show(value: JsonValue) -> str:
 class Caveat(Record):
     """Something that weakens the verdict."""
 
-    kind: Literal[
-        "amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen"
-    ]
+    kind: Literal["amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen"]
     text: str
 
 
@@ -119,9 +115,7 @@ class Verdict(Record):
 
     def __str__(self) -> str:
         lines = [self.headline, *(f"  {reason}" for reason in self.standing_reasons)]
-        lines.append(
-            self.digest + (f" (version {self.version}, frozen {moment(self.frozen)})" if self.frozen else "")
-        )
+        lines.append(self.digest + (f" (version {self.version}, frozen {moment(self.frozen)})" if self.frozen else ""))
         if self.frozen:
             proofs = ", ".join(f"{proof.kind} at {proof.url}" for proof in self.proofs)
             lines.append(f"Outside proof: {proofs or 'none, only the local ledger'}")

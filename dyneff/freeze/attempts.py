@@ -73,9 +73,7 @@ def attempts_in(ledger: Ledger) -> list[Attempt]:
             attempts[event.attempt] = Attempt(name, entry.time, event)
         elif isinstance(event, Drew | Exposed | Ended):
             if event.attempt not in attempts:
-                raise RefusedError(
-                    f"registry/{ledger.study}: the ledger has no start for attempt {event.attempt}"
-                )
+                raise RefusedError(f"registry/{ledger.study}: the ledger has no start for attempt {event.attempt}")
             if isinstance(event, Drew):
                 attempts[event.attempt].drew = event
             elif isinstance(event, Exposed):

@@ -35,9 +35,7 @@ def _claim(lock: Lock, name: str) -> dict[str, Any]:
     splits += [split for carrier in carriers for split in carrier.fit]
     return rules | {
         "world": protocol.model_dump(mode="json", include={"world", "visible", "actions", "scales"}),
-        "metrics": {
-            key: each.plain() for key, each in protocol.metrics.items() if key in protocol.metrics_of(claim)
-        },
+        "metrics": {key: each.plain() for key, each in protocol.metrics.items() if key in protocol.metrics_of(claim)},
         "carriers": [carrier.plain() for carrier in carriers],
         "splits": {split: split_definition(protocol, split) for split in splits if isinstance(split, str)},
     }

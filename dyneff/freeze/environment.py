@@ -10,9 +10,7 @@ def versions(*names: str) -> dict[str, str]:
     return {name: metadata.version(name) for name in names}
 
 
-def environment(
-    libraries: dict[str, str], device: str | None = None, workers: int | None = None
-) -> Environment:
+def environment(libraries: dict[str, str], device: str | None = None, workers: int | None = None) -> Environment:
     return Environment(
         python=platform.python_version(),
         platform=f"{platform.system()} {platform.machine()}",

@@ -15,9 +15,7 @@ from dyneff.worlds.units import Units
 def source_pins(lock: Lock) -> dict[str, str]:
     protocol = lock.protocol
     weights = {
-        weight_pin(protocol, name, each)
-        for name, panel in protocol.panels.items()
-        for each in panel.checkpoints
+        weight_pin(protocol, name, each) for name, panel in protocol.panels.items() for each in panel.checkpoints
     }
     return {name: value for name, value in lock.files.items() if name not in weights}
 

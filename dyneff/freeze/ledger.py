@@ -52,21 +52,15 @@ class Ledger:
                 problems.append(f"ledger entry {bare(name)}.json belongs to the study {entry.study}")
             for parent in entry.parents:
                 if not (folder / f"{bare(parent)}.json").exists():
-                    problems.append(
-                        f"ledger entry {bare(parent)}.json was removed: {bare(name)[:12]} names it"
-                    )
+                    problems.append(f"ledger entry {bare(parent)}.json was removed: {bare(name)[:12]} names it")
         if problems:
-            raise RefusedError(
-                *(f"registry/{study}: {text}. Restore it from git or a backup" for text in problems)
-            )
+            raise RefusedError(*(f"registry/{study}: {text}. Restore it from git or a backup" for text in problems))
         self.entries = {name: found[name] for name in _in_order(found)}
 
     def append(self, event: Event) -> Entry:
         named = {parent for entry in self.entries.values() for parent in entry.parents}
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        entry = Entry(
-            study=self.study, time=time, parents=tuple(sorted(self.entries.keys() - named)), event=event
-        )
+        entry = Entry(study=self.study, time=time, parents=tuple(sorted(self.entries.keys() - named)), event=event)
         plain = entry.plain()
         name = digest(plain)
         write_file(self.folder / f"{bare(name)}.json", json.dumps(plain, indent=1, ensure_ascii=False) + "\n")

@@ -13,21 +13,7 @@ from dyneff.protocol.model import Protocol
 from dyneff.protocol.validate import is_absolute
 
 TEXT_SUFFIXES = frozenset(
-    {
-        ".py",
-        ".txt",
-        ".csv",
-        ".tsv",
-        ".json",
-        ".jsonl",
-        ".yaml",
-        ".yml",
-        ".toml",
-        ".ini",
-        ".cfg",
-        ".md",
-        ".xml",
-    }
+    {".py", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".md", ".xml"}
     | {".urdf", ".mjcf"}
 )
 """Files that are hashed with LF line ends, because a checkout may change those."""
@@ -81,9 +67,7 @@ def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
             continue
         for path in sorted((folder / name).rglob("*")):
             inner = path.relative_to(folder / name)
-            if path.is_file() and not any(
-                part.startswith(".") or part == "__pycache__" for part in inner.parts
-            ):
+            if path.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in inner.parts):
                 found[(name / inner).as_posix()] = path
     return found
 
@@ -106,9 +90,7 @@ def make_lock(protocol: Protocol, folder: Path) -> Lock:
         elif panel["weights"] and is_absolute(panel["weights"]):
             panel["weights"] = _outside(panel["weights"], name)
     try:
-        files = {
-            pin: digest_file(path) for pin, path in pinned_files(protocol, folder).items() if path.is_file()
-        }
+        files = {pin: digest_file(path) for pin, path in pinned_files(protocol, folder).items() if path.is_file()}
     except OSError as error:
         raise InputError(f"a pinned file cannot be read: {error}") from None
     return Lock(protocol=Protocol.model_validate(plain), files=files)

@@ -50,9 +50,7 @@ class Study:
                 )
         self.versions = [versions[number] for number in sorted(versions)]
         if sorted(versions) != list(range(1, len(versions) + 1)):
-            raise RefusedError(
-                f"registry/{name}: the ledger skips a version. Restore it from git or a backup"
-            )
+            raise RefusedError(f"registry/{name}: the ledger skips a version. Restore it from git or a backup")
         if problems := list(contradictions(self.ledger, [each.lock.protocol for each in self.versions])):
             raise RefusedError(*problems)
 
@@ -65,9 +63,7 @@ class Study:
         try:
             value, found = read_stored(path)
         except ValueError:
-            raise RefusedError(
-                f"{label} is missing or is not JSON. Restore it from git or a backup"
-            ) from None
+            raise RefusedError(f"{label} is missing or is not JSON. Restore it from git or a backup") from None
         if found != event.digest:
             raise RefusedError(
                 f"{label} was edited: its digest is {found}, and the ledger has {event.digest}. "

@@ -29,9 +29,7 @@ def standing(study: Study, version: Version, others: Sequence[Study]) -> tuple[S
     if reasons:
         return "post_hoc", list(dict.fromkeys(reasons))
     if protocol.table:
-        return "self_reported", [
-            "The scores were imported, so dyneff cannot know what was seen before freezing."
-        ]
+        return "self_reported", ["The scores were imported, so dyneff cannot know what was seen before freezing."]
     return "preregistered", []
 
 
@@ -94,28 +92,20 @@ def _tested(protocol: Protocol, attempts: Sequence[Attempt]) -> Iterator[tuple[C
     checkpoints = {each for attempt in attempts if attempt.drew for each in attempt.drew.checkpoints}
     for claim in (protocol.claims[name] for name in protocol.confirmatory if protocol.world):
         fields = set(protocol.edits[protocol.splits[claim.split or ""].edits].fields)
-        yield from (
-            (each, fields) for each in sorted(checkpoints, key=lambda c: c.id) if each.panel == claim.panel
-        )
+        yield from ((each, fields) for each in sorted(checkpoints, key=lambda c: c.id) if each.panel == claim.panel)
 
 
-def _tried_before(
-    protocol: Protocol, own: Sequence[Attempt], others: Sequence[Study], cutoff: str
-) -> Iterator[str]:
+def _tried_before(protocol: Protocol, own: Sequence[Attempt], others: Sequence[Study], cutoff: str) -> Iterator[str]:
     ours = list(_tested(protocol, own))
     for other in others:
         attempts = attempts_in(other.ledger)
         for version in other.versions:
-            exposed = [
-                a for a in attempts if a.started.version == version.number and a.exposed and a.time < cutoff
-            ]
+            exposed = [a for a in attempts if a.started.version == version.number and a.exposed and a.time < cutoff]
             last = standing_attempt(attempts, version.number)
             if last and last.result.outcome == "supported":
                 continue
             for theirs, fields in _tested(version.lock.protocol, exposed):
-                if mine := next(
-                    (each for each, edited in ours if each.same(theirs) and edited & fields), None
-                ):
+                if mine := next((each for each, edited in ours if each.same(theirs) and edited & fields), None):
                     end = f"ended {words(last.result.outcome or '')}" if last else "was never finished"
                     yield (
                         f"The study {other.name} had put checkpoint {mine.id} to a confirmatory test of the "

@@ -24,9 +24,7 @@ def predictor(route: str, own: str, works: bool) -> str:
 def score(scorer: Scorer, units: Units, name: str) -> Table:
     if name in MISDIRECTED:
         request = misdirect(name, units.request, units.edit, scorer.world.fields)
-        decoded = branch(scorer.world, units.factual, request, units.actions, units.edit_frame)[
-            :, units.anchor :
-        ]
+        decoded = branch(scorer.world, units.factual, request, units.actions, units.edit_frame)[:, units.anchor :]
     else:
         decoded = truth_of(units, "native" if name == "perfect" else "factual")
     return scorer.score(units, name, decoded)
@@ -42,8 +40,6 @@ def require_scales(scorer: Scorer, units: Units) -> None:
     ]
     names = [*world.fields, *(world.derived(units.factual[:2, 0].copy()) if "M2" in scorer.wanted else ())]
     if absent := [name for name in names if name not in scorer.scales]:
-        problems.append(
-            f"scales: has none for {', '.join(absent)}: add them, as `dyneff calibrate` prints them"
-        )
+        problems.append(f"scales: has none for {', '.join(absent)}: add them, as `dyneff calibrate` prints them")
     if problems:
         raise InputError(*problems)

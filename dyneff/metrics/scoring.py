@@ -65,14 +65,10 @@ class Scorer:
             if "M5" in self.wanted:
                 scores["M5"] = self.lawlessness(units, decoded)
         for name, metric in self.own.items():
-            rollout = Rollout(
-                decoded.copy(), truth.copy(), units.request.copy(), self.field_scales, self.world.fields
-            )
+            rollout = Rollout(decoded.copy(), truth.copy(), units.request.copy(), self.field_scales, self.world.fields)
             scores[name] = np.asarray(metric(rollout), dtype=np.float64)
             if scores[name].shape != finite.shape:
-                raise InputError(
-                    f"metrics.{name} gave shape {scores[name].shape}: give one value for each unit"
-                )
+                raise InputError(f"metrics.{name} gave shape {scores[name].shape}: give one value for each unit")
         return {name: np.where(finite, scores[name], np.nan) for name in sorted(scores)}
 
     def derived_error(self, decoded: Array, truth: Array) -> Array:

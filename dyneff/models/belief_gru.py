@@ -120,9 +120,7 @@ class BoundBeliefGRU:
         by_disc = torch.cat([target.reshape(1, -1), shared.repeat(1, 2)])
         return run(self.action_encoder, by_disc) - self.rest, run(self.action_encoder, action.mT) - self.rest
 
-    def _belief(
-        self, memory: Tensor, scene: Tensor, push: Tensor | None, observation: Tensor | None
-    ) -> Tensor:
+    def _belief(self, memory: Tensor, scene: Tensor, push: Tensor | None, observation: Tensor | None) -> Tensor:
         if observation is None:
             return self.prior(memory, scene, push)
         seen = observation.permute(2, 1, 0).flatten(1)

@@ -35,9 +35,7 @@ class LSTM(DiscModel):
     def initial(self, batch: int) -> Pair:
         return self.mean.new_zeros(batch, self.width // 2), self.mean.new_zeros(batch, self.width // 2)
 
-    def step(
-        self, state: Pair, action: Tensor | None, observation: Tensor | None, noise: Tensor | None = None
-    ) -> Pair:
+    def step(self, state: Pair, action: Tensor | None, observation: Tensor | None, noise: Tensor | None = None) -> Pair:
         return self.bind().step(state, action, observation, noise)
 
     def decode(self, state: Pair) -> Tensor:
@@ -56,9 +54,7 @@ class BoundLSTM:
         self.rest = self.input(run(self.encoder, model.mean.new_zeros(FRAME + ACTION, 1)))
         self.decoder = model.physical(model.decoder)
 
-    def step(
-        self, state: Pair, action: Tensor | None, observation: Tensor | None, noise: Tensor | None = None
-    ) -> Pair:
+    def step(self, state: Pair, action: Tensor | None, observation: Tensor | None, noise: Tensor | None = None) -> Pair:
         """state (h, c), action [unit, 4] and observation [unit, 2, 6] to the next state."""
         hidden, cell = map(columns, state)
         gates = torch.addmm(self._drive(state[0], action, observation), self.recurrent, hidden)

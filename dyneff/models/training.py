@@ -52,9 +52,7 @@ def learning_rate(recipe: Recipe, update: int) -> float:
     return recipe.final_learning_rate + (recipe.learning_rate - recipe.final_learning_rate) * remaining
 
 
-def train(
-    model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, progress: Callable[[int], None]
-) -> float:
+def train(model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, progress: Callable[[int], None]) -> float:
     """Train in place with AdamW, and return the last loss.
 
     `draw` is given each update's index. `progress` is told how many are done, after each decay period.

@@ -43,9 +43,7 @@ def read_tensors(content: bytes, label: str, key: str | None, prefix: str | None
     }
     if not tensors:
         names = [str(name) for name, _ in entries]
-        raise InputError(
-            f"{label} has no tensors there, only {_some(names)}: set the panel's `key` or `prefix`"
-        )
+        raise InputError(f"{label} has no tensors there, only {_some(names)}: set the panel's `key` or `prefix`")
     return tensors
 
 
@@ -62,9 +60,7 @@ def digest_tensors(model: nn.Module) -> str:
         data = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
         return [str(value.dtype), list(value.shape), hashlib.sha256(data.tobytes()).hexdigest()]
 
-    return digest(
-        {name: one(value) for name, value in model.state_dict().items() if isinstance(value, Tensor)}
-    )
+    return digest({name: one(value) for name, value in model.state_dict().items() if isinstance(value, Tensor)})
 
 
 def load_tensors(model: nn.Module, tensors: Mapping[str, Tensor], label: str) -> None:

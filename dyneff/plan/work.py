@@ -109,13 +109,7 @@ def _plan_diagnostic(
     for rank in claim_ranks(diagnostic, selected):
         variant = Variant(diagnostic.route, carrier=diagnostic.carrier, rank=rank or 0)
         work.fits.setdefault(diagnostic.panel, set()).add(fit_of(protocol, variant))
-        _add(
-            work,
-            protocol,
-            diagnostic.panel,
-            blocks,
-            {variant._replace(beta=beta) for beta in diagnostic.betas},
-        )
+        _add(work, protocol, diagnostic.panel, blocks, {variant._replace(beta=beta) for beta in diagnostic.betas})
         for block in blocks if not diagnostic.betas else ():
             work.measures.setdefault((diagnostic.panel, block), {})[name] = variant
 
@@ -151,9 +145,7 @@ def splits_used(protocol: Protocol) -> list[str]:
 
 def cost(protocol: Protocol, only: Iterable[str] | None = None) -> tuple[int, int]:
     """The rollouts and the scoring jobs, supposing that every selection gives a rank."""
-    some_rank = {
-        name: ranks[0] for name, claim in protocol.claims.items() if (ranks := protocol.ranks_of(claim))
-    }
+    some_rank = {name: ranks[0] for name, claim in protocol.claims.items() if (ranks := protocol.ranks_of(claim))}
     rollouts = jobs = 0
     for (panel, block), variants in plan(protocol, some_rank, only).variants.items():
         checkpoints, units = len(protocol.panels[panel].checkpoints), block_size(protocol, block.split)
@@ -165,14 +157,10 @@ def cost(protocol: Protocol, only: Iterable[str] | None = None) -> tuple[int, in
 def check_limits(protocol: Protocol, name: str) -> None:
     def within(what: str, count: int, limit: int) -> None:
         if count > limit:
-            raise InputError(
-                f"{name}: asks for {count:,} {what}, above the limit of {limit:,}: split the study"
-            )
+            raise InputError(f"{name}: asks for {count:,} {what}, above the limit of {limit:,}: split the study")
 
     trials = sum(
-        len(claim.subsets)
-        * max(1, len(protocol.ranks_of(claim)))
-        * len(protocol.panels[claim.panel].checkpoints)
+        len(claim.subsets) * max(1, len(protocol.ranks_of(claim))) * len(protocol.panels[claim.panel].checkpoints)
         for claim in protocol.claims.values()
     )
     within("checkpoint trials (ranks × subsets × checkpoints)", trials, MAX_TRIALS)
@@ -185,6 +173,4 @@ def check_limits(protocol: Protocol, name: str) -> None:
 
 def widest_rank(protocol: Protocol, carrier: str) -> int:
     items = protocol.subjects
-    return max(
-        (rank for item in items if item.carrier == carrier for rank in protocol.ranks_of(item)), default=1
-    )
+    return max((rank for item in items if item.carrier == carrier for rank in protocol.ranks_of(item)), default=1)

@@ -24,12 +24,5 @@ def differences(registered: Any, found: Any, at: Location = ()) -> Iterator[Diff
 
 
 def _kind(value: Any) -> str:
-    kinds = {
-        str: "text",
-        bool: "a flag",
-        int: "a number",
-        float: "a number",
-        list: "a list",
-        dict: "a mapping",
-    }
+    kinds = {str: "text", bool: "a flag", int: "a number", float: "a number", list: "a list", dict: "a mapping"}
     return kinds.get(type(value), "nothing")

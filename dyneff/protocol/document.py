@@ -29,9 +29,7 @@ _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(?:(\s*):)?')
 
 
 def dotted(location: Location) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).removeprefix(
-        "."
-    )
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).removeprefix(".")
 
 
 @dataclass

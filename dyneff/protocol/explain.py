@@ -78,9 +78,7 @@ def _distance(branch: list[Placed], at: Location) -> float:
     """How unlike a union's branch the value is."""
     if any(place == at and _wrong_kind(error) for place, error in branch):
         return math.inf
-    return sum(
-        place[:-1] == at and error["type"] in ("missing", "extra_forbidden") for place, error in branch
-    )
+    return sum(place[:-1] == at and error["type"] in ("missing", "extra_forbidden") for place, error in branch)
 
 
 def _words(at: Location, error: ErrorDetails) -> str:
@@ -104,9 +102,7 @@ def _words(at: Location, error: ErrorDetails) -> str:
         remedy = "must be " + " or ".join(choices)
         remedy += ": put it in quotes" * (list(choices) == ["text"] and isinstance(given, int | float))
         remedy += ", with a dot for decimals" * (kind == "float_parsing")
-    shown = (
-        "empty" if given is None or given == "" else f'"{given}"' if isinstance(given, str) else show(given)
-    )
+    shown = "empty" if given is None or given == "" else f'"{given}"' if isinstance(given, str) else show(given)
     return f"is {shown[:60]}{'…' * (len(shown) > 60)}, but {remedy}"
 
 

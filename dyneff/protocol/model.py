@@ -28,8 +28,8 @@ from dyneff.protocol.values import (
 class Protocol(Record):
     """What is run, and what counts as success."""
 
-    format: Annotated[Literal[1], NotFlag, BeforeValidator(lambda value: 1 if value == "1" else value)] = (
-        Field(description="The version of this file format.")
+    format: Annotated[Literal[1], NotFlag, BeforeValidator(lambda value: 1 if value == "1" else value)] = Field(
+        description="The version of this file format."
     )
     name: Annotated[str, Field(pattern=STUDY_NAME)] = Field(
         description="The study's name: letters, digits, dots, dashes and underscores."
@@ -78,9 +78,7 @@ class Protocol(Record):
         return sorted(self.splits[split].strata or self.strata)
 
     def strata_of(self, claim: Claim) -> list[str]:
-        return (
-            self.strata_in(claim.split) if claim.split in self.splits else sorted(self.thresholds_of(claim))
-        )
+        return self.strata_in(claim.split) if claim.split in self.splits else sorted(self.thresholds_of(claim))
 
     def horizon_of(self, split: str) -> int:
         return self.splits[split].horizon or self.horizon or 0

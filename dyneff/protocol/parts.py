@@ -40,8 +40,7 @@ class Component(Record):
 Use = Annotated[
     Component,
     BeforeValidator(
-        lambda value: {"use": value} if isinstance(value, str) else value,
-        json_schema_input_type=Component | str,
+        lambda value: {"use": value} if isinstance(value, str) else value, json_schema_input_type=Component | str
     ),
 ]
 
@@ -196,9 +195,7 @@ class Map(Record):
     """Ridge regression from the edit and the factual state to the basis coefficients."""
 
     ridge: Positive = Field(1e-4, description="The penalty. The intercept has none.")
-    products: StrictBool = Field(
-        False, description="Add the product of each group's edit slots as a feature."
-    )
+    products: StrictBool = Field(False, description="Add the product of each group's edit slots as a feature.")
 
 
 class Refinement(Record):
@@ -233,9 +230,7 @@ class Columns(Record):
     stratum: Name = Field("stratum", description="The stratum's name.")
     route: Name = Field("route", description="The route's name.")
     unit: Name = Field("unit", description="The unit's id.")
-    rank: Name = Field(
-        "rank", description="Read if a claim has a rank. Blank or 0 serves all ranks but selects none."
-    )
+    rank: Name = Field("rank", description="Read if a claim has a rank. Blank or 0 serves all ranks but selects none.")
     anchor: Name = Field("anchor", description="Read if a `for_every` selects by anchor.")
     split: Name = Field("split", description="Read if a claim names a split.")
     eligible: Name = Field("eligible", description="True or false. May be absent under its default name.")

@@ -81,11 +81,7 @@ def _beyond(problems: list[Problem], value: Any) -> list[Problem]:
     except ValidationError:
         return []
     found = islice(cross_check(protocol.model_copy(update=emptied), frozenset(unread)), MAX_PROBLEMS)
-    return [
-        (at, text)
-        for at, text in found
-        if not (at and any(at[: len(gone)] == gone[: len(at)] for gone in unread))
-    ]
+    return [(at, text) for at, text in found if not (at and any(at[: len(gone)] == gone[: len(at)] for gone in unread))]
 
 
 def _remove(value: Any, at: Location) -> None:

@@ -42,10 +42,7 @@ class _Checker:
             yield ("claims",), f"are more than the limit of {MAX_CLAIMS}: split the study"
             return
         for name, claim in protocol.claims.items():
-            lists = (
-                protocol.controls.get(item, ()) if isinstance(item, str) else [item]
-                for item in claim.controls
-            )
+            lists = (protocol.controls.get(item, ()) if isinstance(item, str) else [item] for item in claim.controls)
             if sum(map(len, lists)) > MAX_CONTROLS:
                 yield ("claims", name, "controls"), f"are more than the limit of {MAX_CONTROLS}: use fewer"
                 return
@@ -73,9 +70,7 @@ class _Checker:
 
     def component(self, at: Location, component: Component) -> Problems:
         if not _USE.fullmatch(component.use):
-            forms = (
-                "`NAME@VERSION` for a built-in, or `module:name` for your own, with no folder and no `.py`"
-            )
+            forms = "`NAME@VERSION` for a built-in, or `module:name` for your own, with no folder and no `.py`"
             yield at, f'"{component.use}" is not a name that can be loaded: write {forms}'
 
     def ranges(self, at: Location, where: Where) -> Problems:
@@ -285,10 +280,7 @@ class _Checker:
         protocol, controls = self.protocol, self.protocol.controls_of(claim)
         own = (*FREE_ROUTES, *CARRIER_ROUTES)
         if claim.route not in own:
-            yield (
-                (*at, "route"),
-                f'"{claim.route}" is not a route that can be claimed {suggest(claim.route, own)}',
-            )
+            yield ((*at, "route"), f'"{claim.route}" is not a route that can be claimed {suggest(claim.route, own)}')
         others = [("controls", each.route) for each in controls] + [("beside", each) for each in claim.beside]
         routes = {claim.route, *(route for _, route in others)}
         for key, route in others:
@@ -309,9 +301,6 @@ class _Checker:
         if edit := protocol.edits.get(split.edits if split else ""):
             sizes = [len(group) for group in edit.groups]
             if "wrong_object" in routes and (len(sizes) < 2 or len(set(sizes)) > 1):
-                yield (
-                    (*at, "controls"),
-                    "wrong_object needs an edit over groups of the same size, as A.x, B.x",
-                )
+                yield ((*at, "controls"), "wrong_object needs an edit over groups of the same size, as A.x, B.x")
             if "wrong_vector" in routes and set(sizes) != {2}:
                 yield (*at, "controls"), "wrong_vector needs an edit with two fields in each group, to rotate"

@@ -12,9 +12,7 @@ def routes_of(protocol: Protocol, claim: Claim) -> list[str]:
     return list(dict.fromkeys((claim.route, *controls, *claim.beside)))
 
 
-def variant_of(
-    protocol: Protocol, claim: Claim, route: str, rank: int | None, fit: Mapping[str, object]
-) -> Variant:
+def variant_of(protocol: Protocol, claim: Claim, route: str, rank: int | None, fit: Mapping[str, object]) -> Variant:
     if protocol.table:
         return Variant(route, rank=rank or 0)
     base = claim.route if route in DERIVED_ROUTES else ""

@@ -96,8 +96,7 @@ class Case:
             return False
         trials = (self.result.trials[index] for index in self.deciding)
         return all(
-            "native" in route_results(trial.checkpoints[0])
-            and passing_cells(trial, "native") < self.result.require
+            "native" in route_results(trial.checkpoints[0]) and passing_cells(trial, "native") < self.result.require
             for trial in trials
             if trial.outcome == "not_supported"
         )

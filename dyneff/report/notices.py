@@ -8,9 +8,7 @@ from dyneff.report.markup import render
 
 def render_refusal(refusal: Refusal) -> str:
     registration = refusal.registration
-    return render(
-        "refusal.html", refusal=refusal, registration=registration, protocol=registration.lock.protocol
-    )
+    return render("refusal.html", refusal=refusal, registration=registration, protocol=registration.lock.protocol)
 
 
 def render_index(listings: Sequence[Listing]) -> str:

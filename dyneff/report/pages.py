@@ -70,10 +70,7 @@ def _figures(case: Case) -> list[Figure]:
 def _glance(cases: Sequence[Case]) -> list[tuple[str, Figure]]:
     """The rank sweep that other claims rest on, and what decides the claim that most gives the outcome."""
     sources = {name for case in cases for name in case.claim.prerequisites}
-    sweeps = (
-        (case.name, coverage.by_rank(case))
-        for case in sorted(cases, key=lambda case: case.name not in sources)
-    )
+    sweeps = ((case.name, coverage.by_rank(case)) for case in sorted(cases, key=lambda case: case.name not in sources))
     counted = [case for case in cases if case.result.role == cases[0].result.role]
     lead = min(counted, key=lambda case: (WORST_FIRST.index(case.result.outcome), case.name in sources))
     makers = [conditions, paired.wins] if lead.fails_on_controls else []

@@ -136,9 +136,7 @@ def must_be_worse(pairings: Sequence[Pairing]) -> tuple[bool, str]:
     return weakest.held, text
 
 
-def must_equal(
-    cells: Sequence[Cell], gaps: Array, to: str, tolerance: float
-) -> tuple[bool, str, float | None]:
+def must_equal(cells: Sequence[Cell], gaps: Array, to: str, tolerance: float) -> tuple[bool, str, float | None]:
     gap = finite(float(np.abs(gaps).max()))
     if gap is None:
         return False, f"the gap to {to} is not finite in {int((~np.isfinite(gaps)).sum())} units", None

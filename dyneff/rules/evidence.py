@@ -40,9 +40,7 @@ class Evidence:
         self._codes, self._roster = np.split(codes, [len(ids[0])])
         self._rosters = {} if protocol.table else table.group(self.units, ("split", "stratum"))
 
-    def gather(
-        self, claim: Claim, variants: Sequence[Variant], where: Mapping[str, bool | float]
-    ) -> Gathered:
+    def gather(self, claim: Claim, variants: Sequence[Variant], where: Mapping[str, bool | float]) -> Gathered:
         found, strata = Gathered(), self.protocol.strata_of(claim)
         features = self.scores if self.protocol.table else self.units
         absent = [name for name in (*self.protocol.metrics_of(claim), "eligible") if name not in self.scores]
@@ -55,9 +53,7 @@ class Evidence:
             for variant in variants:
                 stored = self.stored(claim, checkpoint, variant)
                 for stratum in sorted(set(stored) - set(strata)):
-                    found.problems.append(
-                        f'{checkpoint}, {variant.route}: the stratum "{stratum}" is not registered'
-                    )
+                    found.problems.append(f'{checkpoint}, {variant.route}: the stratum "{stratum}" is not registered')
                 for stratum in strata:
                     found.rows[checkpoint, variant, stratum] = stored.get(stratum, _NO_ROWS)
         for stratum in strata:
@@ -76,9 +72,7 @@ class Evidence:
         strata = {stratum for part in parts for stratum in part}
         return {name: np.concatenate([part.get(name, _NO_ROWS) for part in parts]) for name in strata}
 
-    def _computed(
-        self, found: Gathered, claim: Claim, stratum: str, where: Mapping[str, bool | float]
-    ) -> None:
+    def _computed(self, found: Gathered, claim: Claim, stratum: str, where: Mapping[str, bool | float]) -> None:
         split = self.protocol.splits[claim.split or ""]
         rows = self._rosters.get((claim.split, stratum), _NO_ROWS)
         drawn, count = len(np.unique(self._roster[rows])), split.units_per_stratum * len(split.blocks)
@@ -94,9 +88,7 @@ class Evidence:
             rows = rows[~np.isin(self._codes[rows], others)] if len(others) else rows
             found.rows[key] = self._line_up(found, key, rows, expected)
 
-    def _imported(
-        self, found: Gathered, claim: Claim, stratum: str, where: Mapping[str, bool | float]
-    ) -> None:
+    def _imported(self, found: Gathered, claim: Claim, stratum: str, where: Mapping[str, bool | float]) -> None:
         assert self.protocol.table
         counts = self.protocol.table.units_per_stratum
         count = counts[claim.split or ""] if isinstance(counts, dict) else counts
@@ -109,9 +101,7 @@ class Evidence:
             if len(self._unseen):
                 found.problems.append(f"pinned units with no row at all: {self._list(self._unseen)}")
         if len(expected) != count:
-            found.problems.append(
-                f"{stratum}: the table has {len(expected)} units, and {count} are registered"
-            )
+            found.problems.append(f"{stratum}: the table has {len(expected)} units, and {count} are registered")
         for key, rows in cells.items():
             found.rows[key] = self._line_up(found, key, rows, expected)
 
@@ -129,9 +119,7 @@ class Evidence:
                 "surplus": np.setdiff1d(codes, expected),
             }
             label = f"checkpoint {key[0]}, {key[2]}, {key[1].route}"
-            found.problems += [
-                f"{label}: {word} {self._list(ids)}" for word, ids in faults.items() if len(ids)
-            ]
+            found.problems += [f"{label}: {word} {self._list(ids)}" for word, ids in faults.items() if len(ids)]
         return rows
 
     def _list(self, codes: Array) -> str:
@@ -154,12 +142,8 @@ class Evidence:
         relevant = [
             check
             for check in self.checks
-            if check["split"] in splits
-            and check["panel"] in ("", claim.panel)
-            and check["carrier"] in ("", *carriers)
+            if check["split"] in splits and check["panel"] in ("", claim.panel) and check["carrier"] in ("", *carriers)
         ]
         made = {check["name"] for check in relevant if check["split"] == claim.split}
-        absent = [
-            f"the check {name} was not made" for name in ("replay", "order", "disjoint") if name not in made
-        ]
+        absent = [f"the check {name} was not made" for name in ("replay", "order", "disjoint") if name not in made]
         return absent + sorted({f"{c['name']}: {c['detail']}" for c in relevant if c["passed"] != 1})

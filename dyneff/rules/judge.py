@@ -49,9 +49,7 @@ def selected_ranks(results: Mapping[str, ClaimResult]) -> dict[str, int]:
 def _judge_claim(evidence: Evidence, claim: Claim, earlier: Mapping[str, ClaimResult]) -> ClaimResult:
     panel = evidence.protocol.panels[claim.panel]
     ranks = claim_ranks(claim, selected_ranks(earlier))
-    trials = [
-        TrialScores(evidence, claim, rank, *subset).judge() for rank in ranks for subset in claim.subsets
-    ]
+    trials = [TrialScores(evidence, claim, rank, *subset).judge() for rank in ranks for subset in claim.subsets]
     outcome: Outcome = "inconclusive"
     deciding: Sequence[int] = ()
     if trials:

@@ -12,17 +12,12 @@ from dyneff.core.decisions import Cell, CheckpointResult, Margins, Outcome, Tria
 from dyneff.rules.quantifiers import decide
 
 
-def measure(
-    trials: Sequence[Trial], deciding: Sequence[int], require: int, needs: Sequence[Margins]
-) -> Margins:
+def measure(trials: Sequence[Trial], deciding: Sequence[int], require: int, needs: Sequence[Margins]) -> Margins:
     scales = [_scale(trials, require), *(each.scale for each in needs)]
     known = [scale for scale in scales if scale]
     scale = None
     if len(known) == len(scales):
-        scale = (
-            max(low for low, _ in known),
-            min((high for _, high in known if high is not None), default=None),
-        )
+        scale = (max(low for low, _ in known), min((high for _, high in known if high is not None), default=None))
     flips = [_flip(trials, deciding, require), *(each.flip for each in needs)]
     return Margins(flip=min((flip for flip in flips if flip is not None), default=None), scale=scale)
 
@@ -70,12 +65,8 @@ def _to_fail(result: CheckpointResult) -> int:
 
 
 def _to_pass(result: CheckpointResult) -> int:
-    lacking = [
-        (cell.stratum, max(cell.needed - cell.passing, cell.broken)) for cell in _passing_cells(result)
-    ]
-    lacking += [
-        (each.stratum, each.needed - each.worse) for control in result.controls for each in control.pairings
-    ]
+    lacking = [(cell.stratum, max(cell.needed - cell.passing, cell.broken)) for cell in _passing_cells(result)]
+    lacking += [(each.stratum, each.needed - each.worse) for control in result.controls for each in control.pairings]
     # One changed unit may mend every count of its stratum at once.
     by_stratum = dict(sorted(lacking))
     return max(1, sum(by_stratum.values()), *(1 - max(strata) for strata in _shortfalls(result)))
@@ -90,18 +81,12 @@ def _window(result: CheckpointResult) -> tuple[float, float]:
     if not all(control.held for control in result.controls if control.must in ("be_worse", "equal")):
         return math.inf, math.inf
     low = max(_factor(cell.scale_needed) for cell in _passing_cells(result))
-    highs = (
-        max(_factor(cell.scale_covered) for cell in each.cells)
-        for each in result.controls
-        if each.must == "fail"
-    )
+    highs = (max(_factor(cell.scale_covered) for cell in each.cells) for each in result.controls if each.must == "fail")
     return low, min(highs, default=math.inf)
 
 
 def _scale(trials: Sequence[Trial], require: int) -> tuple[float, float | None] | None:
-    if any(
-        cell.scale_covered is None for each in trials for result in each.checkpoints for cell in result.cells
-    ):
+    if any(cell.scale_covered is None for each in trials for result in each.checkpoints for cell in result.cells):
         return None
     windows = [[_window(result) for result in trial.checkpoints] for trial in trials]
 

@@ -29,9 +29,7 @@ class TrialScores:
         protocol = evidence.protocol
         self.evidence, self.protocol, self.claim = evidence, protocol, claim
         self.rank, self.where, self.fit = rank, where, fit
-        self.variants = {
-            name: variant_of(protocol, claim, name, rank, fit) for name in routes_of(protocol, claim)
-        }
+        self.variants = {name: variant_of(protocol, claim, name, rank, fit) for name in routes_of(protocol, claim)}
         self.strata, self.thresholds = protocol.strata_of(claim), protocol.thresholds_of(claim)
         self.controls = protocol.controls_of(claim)
         self.found = evidence.gather(claim, list(self.variants.values()), where)
@@ -48,9 +46,7 @@ class TrialScores:
 
     def cells(self, checkpoint: str, route: str) -> tuple[Cell, ...]:
         return tuple(
-            cells.judge_cell(
-                name, self.sample(checkpoint, route, name), self.thresholds[name], self.protocol.coverage
-            )
+            cells.judge_cell(name, self.sample(checkpoint, route, name), self.thresholds[name], self.protocol.coverage)
             for name in self.strata
         )
 
@@ -59,9 +55,7 @@ class TrialScores:
         results, numbers = self.cells(checkpoint, route), dict[str, Any]()
         if control.must == "be_worse":
             assert control.metrics and control.fraction
-            samples = {
-                name: [self.sample(checkpoint, each, name) for each in (own, route)] for name in self.strata
-            }
+            samples = {name: [self.sample(checkpoint, each, name) for each in (own, route)] for name in self.strata}
             numbers["pairings"] = [
                 cells.pair(stratum, metric, ours, theirs, control.fraction)
                 for stratum, (ours, theirs) in samples.items()
@@ -78,9 +72,7 @@ class TrialScores:
         else:
             held, reason = (cells.must_pass if control.must == "pass" else cells.must_fail)(results)
         variant = self.variants[route]
-        return ControlResult(
-            variant=variant, cells=results, must=control.must, held=held, reason=reason, **numbers
-        )
+        return ControlResult(variant=variant, cells=results, must=control.must, held=held, reason=reason, **numbers)
 
     def checkpoint(self, checkpoint: str) -> CheckpointResult:
         own = self.cells(checkpoint, self.claim.route)

@@ -25,11 +25,7 @@ def _differing(first: State, second: State, tolerance: float = 0.0) -> list[str]
             left.double(), right.double(), rtol=tolerance, atol=tolerance, equal_nan=True
         )
 
-    return [
-        name
-        for name in ours | theirs
-        if not (name in ours and name in theirs and close(ours[name], theirs[name]))
-    ]
+    return [name for name in ours | theirs if not (name in ours and name in theirs and close(ours[name], theirs[name]))]
 
 
 def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
@@ -40,9 +36,7 @@ def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
     try:
         inspect.signature(subject.model.step).bind("state", "action", "observation", "noise")
     except TypeError:
-        raise InputError(
-            "`step` must take (state, action, observation, noise), even if it ignores some"
-        ) from None
+        raise InputError("`step` must take (state, action, observation, noise), even if it ignores some") from None
     except ValueError:
         pass  # compiled code may have no signature
 
@@ -51,9 +45,7 @@ def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
             raise InputError(f"`{method}` must return the state: a float tensor, or a nest of tensors")
         for name, leaf in leaves(state).items():
             if leaf.shape[:1] != (count,):
-                raise InputError(
-                    f"`{method}` gave '{name}' the shape {list(leaf.shape)}: put the {count} units first"
-                )
+                raise InputError(f"`{method}` gave '{name}' the shape {list(leaf.shape)}: put the {count} units first")
         return state
 
     def step(state: State, frame: Frame) -> State:
@@ -67,9 +59,7 @@ def check_shapes(subject: Subject, units: Units, probed: bool) -> int:
     ]:
         raise InputError("`step` must give a state of the same form with and without an observation")
     if not probed and (found := _shape("decode", subject.model.decode(clone(seen)))) != [count, fields]:
-        raise InputError(
-            f"`decode` gave shape {found}: make it [{count}, {fields}], one column for each field"
-        )
+        raise InputError(f"`decode` gave shape {found}: make it [{count}, {fields}], one column for each field")
     if len(found := _shape("read", subject.read(clone(seen)))) != 2 or found[0] != count:
         raise InputError(f"`read` gave shape {found}: make it [{count}, hidden]")
     return found[1]
@@ -85,9 +75,7 @@ def check_behaviour(subject: Subject, units: Units, probed: bool, whole: bool) -
     """`whole` says that the protocol needs `full_hidden` to equal `native`."""
     stage = Stage(subject, units)
     if live := [
-        name
-        for name, each in subject.module.named_modules()
-        if each.training and "Dropout" in type(each).__name__
+        name for name, each in subject.module.named_modules() if each.training and "Dropout" in type(each).__name__
     ]:
         yield f"dropout is left on in {', '.join(live)}: let `eval()` turn it off"
     # Each of these faults would set off later checks too, with a remedy that misleads.

@@ -17,9 +17,7 @@ def features(units: Units, request: Array, names: Sequence[str], products: bool)
     """[unit, feature]: the edit slots, then the factual state at the anchor, then any products."""
     parts = [request[:, columns(names, units.edit.fields)], units.factual[:, units.anchor]]
     if products:
-        parts += [
-            request[:, columns(names, group)].prod(axis=1, keepdims=True) for group in units.edit.groups
-        ]
+        parts += [request[:, columns(names, group)].prod(axis=1, keepdims=True) for group in units.edit.groups]
     return np.concatenate(parts, axis=1)
 
 

@@ -40,9 +40,7 @@ def pinned_weights(context: Context, lock: Lock, panel: str, checkpoint: str) ->
 
 def identify(pool: Pool, lock: Lock, wanted: Sequence[Weights]) -> list[Ready]:
     with_files = [each for each in wanted if each.path]
-    tensors = dict(
-        zip(with_files, pool.map("Reading weights", [Identify(each) for each in with_files]), strict=True)
-    )
+    tensors = dict(zip(with_files, pool.map("Reading weights", [Identify(each) for each in with_files]), strict=True))
     return [Ready(each, _checkpoint(lock, each, tensors.get(each))) for each in wanted]
 
 
@@ -61,29 +59,18 @@ def trained(
     since: str = "",
 ) -> list[Ready]:
     """A recipe's weights are trained once in a workspace. Trainings from before `since` are passed over."""
-    ledgers = [
-        study.ledger,
-        *(other.ledger for other in readable_studies(study.workspace, besides=study.name)[0]),
-    ]
+    ledgers = [study.ledger, *(other.ledger for other in readable_studies(study.workspace, besides=study.name)[0])]
     earlier = [
-        (each.time(name), event)
-        for each in ledgers
-        for name, event in each.of(Trained)
-        if each.time(name) > since
+        (each.time(name), event) for each in ledgers for name, event in each.of(Trained) if each.time(name) > since
     ]
     earlier.sort(key=lambda pair: (pair[1].checkpoint.tensors not in prefer, pair[0]))
     found: dict[Weights, Ready] = {}
     for weights in wanted:
         recipe = recipe_digest(lock, weights.panel, weights.checkpoint)
         for _, event in earlier:
-            if (
-                event.checkpoint.recipe == recipe
-                and (path := study.workspace / stored_path(event.file)).exists()
-            ):
+            if event.checkpoint.recipe == recipe and (path := study.workspace / stored_path(event.file)).exists():
                 if digest_file(path) != event.file:
-                    raise RefusedError(
-                        f"{stored_path(event.file)} was edited: delete it, and it is trained again"
-                    )
+                    raise RefusedError(f"{stored_path(event.file)} was edited: delete it, and it is trained again")
                 found[weights] = _ready(lock, weights, event)
                 break
     missing = [each for each in wanted if each not in found]
@@ -97,15 +84,10 @@ def trained(
         def partly(number: int) -> float:
             return float(jobs[number].beacon.read_text() or 0) if jobs[number].beacon.exists() else 0
 
-        for number, (content, tensors, loss) in pool.stream(
-            "Training", jobs, [r.updates for r in recipes], partly
-        ):
+        for number, (content, tensors, loss) in pool.stream("Training", jobs, [r.updates for r in recipes], partly):
             weights, units = missing[number], units_used(lock.protocol, jobs[number].blocks)
             event = Trained(
-                checkpoint=_checkpoint(lock, weights, tensors),
-                file=digest_bytes(content),
-                loss=loss,
-                units=(units,),
+                checkpoint=_checkpoint(lock, weights, tensors), file=digest_bytes(content), loss=loss, units=(units,)
             )
             write_file(study.workspace / stored_path(event.file), content)
             study.ledger.append(event)

@@ -32,11 +32,7 @@ class Drawn:
 
 def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
     protocol = pool.context.protocol
-    draws = [
-        jobs.Draw(block, seed)
-        for split, seed in sorted(seeds.items())
-        for block in blocks_of(protocol, split)
-    ]
+    draws = [jobs.Draw(block, seed) for split, seed in sorted(seeds.items()) for block in blocks_of(protocol, split)]
     drawn = Drawn({}, [])
     for units, checks in pool.map("Drawing units", draws):
         drawn.units.setdefault(units.split, []).append(units)
@@ -68,17 +64,9 @@ class Execution:
     def run(self, facts: Mapping[str, Any]) -> Tables:
         protocol, done, selected = self.protocol, Work(), dict[str, int]()
         sources = sorted({each.rank.source for each in protocol.subjects if isinstance(each.rank, RankFrom)})
-        self.results.append(
-            {
-                "units": table.stack(
-                    units.roster for blocks in self.drawn.units.values() for units in blocks
-                ),
-                "checks": table.from_rows(self.drawn.checks),
-                "facts": table.from_rows(
-                    [{"name": name, "value": json.dumps(value)} for name, value in facts.items()]
-                ),
-            }
-        )
+        units = table.stack(each.roster for blocks in self.drawn.units.values() for each in blocks)
+        known = table.from_rows([{"name": name, "value": json.dumps(value)} for name, value in facts.items()])
+        self.results.append({"units": units, "checks": table.from_rows(self.drawn.checks), "facts": known})
         self.fit_probes()
         while True:
             # Rank selection comes first, so that a run which breaks in it has spent no confirmation unit.
@@ -102,15 +90,9 @@ class Execution:
     ) -> list[Tables]:
         """The results of (description, job) pairs, in order. Only those not kept already are computed."""
         keys = [bare(digest([self.salt, about]))[:32] for about, _ in batch]
-        found = {
-            number: self.parts.load(key)
-            for number, key in enumerate(keys)
-            if self.parts and key in self.parts
-        }
+        found = {number: self.parts.load(key) for number, key in enumerate(keys) if self.parts and key in self.parts}
         todo = [number for number in range(len(batch)) if number not in found]
-        stream = self.pool.stream(
-            label, [batch[number][1] for number in todo], sizes and [sizes[n] for n in todo]
-        )
+        stream = self.pool.stream(label, [batch[number][1] for number in todo], sizes and [sizes[n] for n in todo])
         for place, result in stream:
             number, job = todo[place], batch[todo[place]][1]
             if isinstance(job, jobs.Score) and self.protocol.confirms(job.setting.units.split):
@@ -124,10 +106,7 @@ class Execution:
     def fit_probes(self) -> None:
         panels = self.protocol.panels
         probed = [(each, probe) for each in self.weights if (probe := panels[each.panel].probe)]
-        batch = [
-            (["probe", _key(each)], jobs.FitProbe(each, self.drawn.units[probe.fit]))
-            for each, probe in probed
-        ]
+        batch = [(["probe", _key(each)], jobs.FitProbe(each, self.drawn.units[probe.fit])) for each, probe in probed]
         for (each, _), result in zip(probed, self._cached("Fitting probes", batch), strict=True):
             self.probes[each] = result["~"]["probe"]
 
@@ -136,9 +115,8 @@ class Execution:
         for weights in self.weights:
             fits = sorted(work.fits.get(weights.panel, ()))
             # Fits by SVD share their differences. Each trained one is a long job of its own.
-            for group in filter(
-                None, [[fit for fit in fits if not fit.rank], *([fit] for fit in fits if fit.rank)]
-            ):
+            groups = [[fit for fit in fits if not fit.rank], *([fit] for fit in fits if fit.rank)]
+            for group in filter(None, groups):
                 splits = {split for fit in group for split in fitted_splits(self.protocol, fit.carrier)}
                 drawn = {split: self.drawn.units[split] for split in splits}
                 job = jobs.FitCarriers(weights, self.probes.get(weights), group, drawn, work.selections)
@@ -150,21 +128,17 @@ class Execution:
 
     def setting(self, weights: Weights, units: Units, variants: Iterable[Variant]) -> jobs.Setting:
         fits = {fit_of(self.protocol, variant) for variant in variants if variant.carrier}
-        return jobs.Setting(
-            weights, self.probes.get(weights), units, {fit: self.fits[weights][fit] for fit in fits}
-        )
+        return jobs.Setting(weights, self.probes.get(weights), units, {fit: self.fits[weights][fit] for fit in fits})
 
     def score(self, work: Work) -> None:
         batch = []
         for weights in self.weights:
-            for panel, block in sorted(
-                key for key in work.variants | work.measures if key[0] == weights.panel
-            ):
-                variants = sorted(work.variants.get((panel, block), ()))
-                measures = work.measures.get((panel, block), {})
-                for number, units in enumerate(
-                    self.drawn.units[block.split][block.number].batches(self.protocol.batch)
-                ):
+            blocks = (block for panel, block in work.variants | work.measures if panel == weights.panel)
+            for block in sorted(blocks):
+                variants = sorted(work.variants.get((weights.panel, block), ()))
+                measures = work.measures.get((weights.panel, block), {})
+                whole = self.drawn.units[block.split][block.number]
+                for number, units in enumerate(whole.batches(self.protocol.batch)):
                     setting = self.setting(weights, units, [*variants, *measures.values()])
                     about = ["score", _key(weights), block, number, variants, measures]
                     batch.append((about, jobs.Score(setting, variants, measures)))

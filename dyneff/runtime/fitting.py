@@ -46,9 +46,7 @@ class Fitter:
                     blocks.append(units[inside])
                     deltas.append(self.deltas(split, number)[inside])
         if not blocks:
-            raise InputError(
-                f"carriers.{carrier}: no unit of its fit split has {fitted_on}: change the `fit`"
-            )
+            raise InputError(f"carriers.{carrier}: no unit of its fit split has {fitted_on}: change the `fit`")
         return blocks, np.concatenate(deltas)
 
     def _decompose(self, carrier: str, fitted_on: str) -> tuple[Array, Array]:
@@ -57,17 +55,13 @@ class Fitter:
     def fit(self, fit: Fit) -> tuple[Fitted, int]:
         """The carrier, and how many units its map was fitted on."""
         spec = self.protocol.carriers[fit.carrier]
-        basis, _ = self.decompose(
-            spec.basis.of if isinstance(spec.basis, Borrowed) else fit.carrier, fit.fitted_on
-        )
+        basis, _ = self.decompose(spec.basis.of if isinstance(spec.basis, Borrowed) else fit.carrier, fit.fitted_on)
         rank = fit.rank or widest_rank(self.protocol, fit.carrier)
         if rank > basis.shape[1]:
             raise InputError(f"carriers.{fit.carrier}: its fit gives {basis.shape[1]} directions, not {rank}")
         blocks, deltas = self.gather(fit.carrier, fit.fitted_on)
         fields = self.subject.world.fields
-        values = np.concatenate(
-            [features(units, units.request, fields, spec.map.products) for units in blocks]
-        )
+        values = np.concatenate([features(units, units.request, fields, spec.map.products) for units in blocks])
         fitted = fit_map(basis[:, :rank], deltas, values, spec.map.ridge)
         if spec.basis == "trained":
             fitted = refine(self.subject, fitted, blocks, spec, self.protocol.scales)

@@ -29,9 +29,7 @@ def replay(world: World, units: Units) -> dict[str, Any]:
 
     largest = float(np.max([gap(units.factual, 0), gap(units.edited, units.edit_frame)]))
     detail = f"the truth of {units.split} replays through the simulator with a gap of {largest:.2g}"
-    return check_row(
-        "replay", largest <= REPLAY_TOLERANCE, f"{detail} ({REPLAY_TOLERANCE} allowed)", units.split
-    )
+    return check_row("replay", largest <= REPLAY_TOLERANCE, f"{detail} ({REPLAY_TOLERANCE} allowed)", units.split)
 
 
 def order(world: World, units: Units) -> dict[str, Any]:
@@ -42,25 +40,18 @@ def order(world: World, units: Units) -> dict[str, Any]:
     same = np.allclose(told, np.hstack([slots, units.factual[:, units.anchor]]), rtol=1e-9, atol=1e-9)
     same = same and not any(change.any() for change in made.values())
     verb = "keep" if same else "do not keep"
-    return check_row(
-        "order", same, f"fields {verb} their order through the map and the simulator", units.split
-    )
+    return check_row("order", same, f"fields {verb} their order through the map and the simulator", units.split)
 
 
 def disjoint(protocol: Protocol, drawn: Mapping[str, Sequence[Units]]) -> list[dict[str, Any]]:
     """No judged unit was trained on or fitted on, and no confirmation unit is in any other kind of split."""
     prints = {
-        name: {each for units in blocks for each in units.roster["fingerprint"]}
-        for name, blocks in drawn.items()
+        name: {each for units in blocks for each in units.roster["fingerprint"]} for name, blocks in drawn.items()
     }
     roles, rows = {name: protocol.splits[name].role for name in drawn}, []
     for name in (name for name in drawn if roles[name] in ("development", "confirmation")):
         others = [other for other in sorted(drawn) if roles[other] not in (roles[name], "confirmation")]
         shared = [f"{count} with {other}" for other in others if (count := len(prints[name] & prints[other]))]
-        detail = (
-            f"{name} shares units: {', '.join(shared)}"
-            if shared
-            else f"{name} shares no unit with the others"
-        )
+        detail = f"{name} shares units: {', '.join(shared)}" if shared else f"{name} shares no unit with the others"
         rows.append(check_row("disjoint", not shared, detail, name))
     return rows

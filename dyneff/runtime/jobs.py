@@ -48,11 +48,7 @@ class Describe:
         from dyneff.freeze.environment import versions
 
         protocol = bench.protocol
-        components = [
-            protocol.world,
-            *(panel.model for panel in protocol.panels.values()),
-            *protocol.metrics.values(),
-        ]
+        components = [protocol.world, *(panel.model for panel in protocol.panels.values()), *protocol.metrics.values()]
         own = [each.use for each in components if each and not each.built_in]
         libraries = versions("torch", "numpy") | (bench.code.distributions(own) if own else {})
         return {"fields": list(bench.world.fields), "discs": bench.world.discs}, libraries
@@ -129,9 +125,7 @@ class Inspect:
             require_trainable(subject, self.weights.panel)
         probed, whole = bool(panel.probe), bench.protocol.references.get("full_hidden") == "native"
         width = check_shapes(subject, self.samples[0], probed)
-        return width, [
-            each for units in self.samples for each in check_behaviour(subject, units, probed, whole)
-        ]
+        return width, [each for units in self.samples for each in check_behaviour(subject, units, probed, whole)]
 
 
 @dataclass(frozen=True)
@@ -144,13 +138,7 @@ class FitProbe:
 
         probe = bench.protocol.panels[self.weights.panel].probe
         assert probe
-        return {
-            "~": {
-                "probe": fit_probe(
-                    bench.subject(self.weights), self.blocks, bench.protocol.batch, probe.ridge
-                )
-            }
-        }
+        return {"~": {"probe": fit_probe(bench.subject(self.weights), self.blocks, bench.protocol.batch, probe.ridge)}}
 
 
 @dataclass(frozen=True)
@@ -173,9 +161,7 @@ class FitCarriers:
         ]
         tables = {"fits": table.from_rows(rows), "spectrum": table.stack(map(fitter.spectrum, self.fits))}
         owner = {"panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
-        tables = {
-            name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each
-        }
+        tables = {name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each}
         return tables | {f"~{number}": each.arrays() for number, (each, _) in enumerate(fitted)}
 
 
@@ -192,9 +178,7 @@ class Setting:
         from dyneff.runtime.rollouts import Batch
         from dyneff.runtime.stage import Stage
 
-        return Batch(
-            bench, self.weights, Stage(bench.subject(self.weights, self.probe), self.units), self.fits
-        )
+        return Batch(bench, self.weights, Stage(bench.subject(self.weights, self.probe), self.units), self.fits)
 
 
 @dataclass(frozen=True)
@@ -205,9 +189,7 @@ class Score:
 
     def run(self, bench: Bench) -> Tables:
         batch = self.setting.batch(bench)
-        measures = table.stack(
-            batch.measure(name, variant) for name, variant in sorted(self.measures.items())
-        )
+        measures = table.stack(batch.measure(name, variant) for name, variant in sorted(self.measures.items()))
         return batch.score(self.variants) | {"measures": measures}
 
 

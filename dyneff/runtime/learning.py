@@ -31,10 +31,7 @@ def learn(
         future = range(units.anchor + 1, units.anchor + 1 + units.horizon)
         return Episodes(
             shared=[subject.frame(units, index, units.factual, draw) for index in range(units.edit_frame)],
-            branched=[
-                concatenate([subject.frame(units, index, each, draw) for each in branches])
-                for index in watched
-            ],
+            branched=[concatenate([subject.frame(units, index, each, draw) for each in branches]) for index in watched],
             future=[concatenate([subject.frame(units, index, None, draw)] * 2) for index in future],
             truth=subject.tensor(np.concatenate(branches)),
         )

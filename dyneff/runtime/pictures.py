@@ -18,9 +18,7 @@ LABELS = ("best", "median", "worst")
 
 
 def trajectories(run: Execution, evidence: Evidence, judgement: Judgement, fields: Sequence[str]) -> Table:
-    chosen = [
-        each for name, claim in judgement.claims.items() for each in _choose(run, evidence, name, claim)
-    ]
+    chosen = [each for name, claim in judgement.claims.items() for each in _choose(run, evidence, name, claim)]
     chosen.sort(key=lambda each: (each[1].setting.weights.panel, each[0]["checkpoint"]))
     results = run.pool.map("Drawing examples", [job for _, job in chosen])
     run.rollouts += 2 * len(chosen)
@@ -41,21 +39,14 @@ def _choose(
     found = TrialScores(evidence, claim, trial.rank, *claim.subsets[result.deciding[0] % len(claim.subsets)])
     rows = np.concatenate([found.rows(first.checkpoint, claim.route, stratum) for stratum in found.strata])
     rows = rows[np.lexsort((scores["M3"][rows], ~scores["eligible"][rows]))]
-    weights = next(
-        each for each in run.weights if (each.panel, each.checkpoint) == (claim.panel, first.checkpoint)
-    )
+    weights = next(each for each in run.weights if (each.panel, each.checkpoint) == (claim.panel, first.checkpoint))
     for label, row in zip(LABELS, rows[[0, len(rows) // 2, -1]], strict=True):
         labels = {key: scores[key][row] for key in ("checkpoint", "stratum", "unit")}
         blocks = (each[each.roster["unit"] == labels["unit"]] for each in run.drawn.units[claim.split or ""])
         setting = run.setting(weights, next(filter(len, blocks)), [first.variant])
-        yield (
-            labels | {"claim": name, "label": label, "score": scores["M3"][row]},
-            Picture(setting, first.variant),
-        )
+        yield (labels | {"claim": name, "label": label, "score": scores["M3"][row]}, Picture(setting, first.variant))
 
 
 def _long(labels: Mapping[str, Any], values: Array, fields: Array) -> Table:
     steps, places = np.indices(values.shape).reshape(2, -1)
-    return table.broadcast(
-        values.size, {**labels, "step": steps, "field": fields[places], "value": values.ravel()}
-    )
+    return table.broadcast(values.size, {**labels, "step": steps, "field": fields[places], "value": values.ravel()})

@@ -34,12 +34,8 @@ def refine(
     if not np.isfinite(start.weights).all():
         return start
     world, rng = subject.world, np.random.default_rng(0)
-    batches = [
-        each for block in blocks for each in block[rng.permutation(len(block))].batches(spec.refine.batch)
-    ]
-    stages = [
-        Stage(subject, batches[index]) for index in rng.permutation(len(batches))[: spec.refine.updates]
-    ]
+    batches = [each for block in blocks for each in block[rng.permutation(len(block))].batches(spec.refine.batch)]
+    stages = [Stage(subject, batches[index]) for index in rng.permutation(len(batches))[: spec.refine.updates]]
     scale = subject.tensor(np.array([scales[name] for name in world.fields]))
     # Both parameters have columns of about unit length, so one learning rate suits both.
     size = float(np.linalg.norm(start.weights, axis=0).max()) or 1.0
@@ -55,9 +51,7 @@ def refine(
             patch = size * torch.tensor(design, device=subject.device) @ weights @ orthonormal(columns).mT
             decoded = stage.roll(stage.write(stage.vector + patch.to(subject.dtype))).decoded
             if not decoded.requires_grad:
-                raise InputError(
-                    "`basis: trained` needs gradients through `step` and `decode`: remove `no_grad`"
-                )
+                raise InputError("`basis: trained` needs gradients through `step` and `decode`: remove `no_grad`")
             # The nearest copy of the truth, for fields that wrap.
             target = to_array(decoded) - difference(world, to_array(decoded), truth_of(stage.units, "native"))
             squared = ((decoded - subject.tensor(target)) / scale).square()

@@ -40,9 +40,7 @@ class Batch:
 
     def score(self, variants: Sequence[Variant]) -> Tables:
         units, scorer, references = self.stage.units, self.bench.scorer, self.bench.protocol.references
-        labels = {name: units.roster[name] for name in ("stratum", "unit", "amplitude")} | {
-            "anchor": units.anchor
-        }
+        labels = {name: units.roster[name] for name in ("stratum", "unit", "amplitude")} | {"anchor": units.anchor}
         compared = {references[each.route] for each in variants if each.route in references}
         kept = {route: self.roll(Variant(route)) for route in compared}
         scores, steps = [], []
@@ -55,9 +53,7 @@ class Batch:
             series = Series(self.weights.panel, self.weights.checkpoint, units.split, variant).columns()
             results = scorer.score(units, variant.route, decoded) | {"eligible": eligible, "gap": gap}
             scores.append(table.broadcast(len(units), series | labels | results))
-            steps += self._steps(
-                series, scorer.errors(decoded, truth_of(units, variant.route))[eligible], eligible
-            )
+            steps += self._steps(series, scorer.errors(decoded, truth_of(units, variant.route))[eligible], eligible)
         return {"scores": table.stack(scores), "steps": table.stack(steps), "checks": self._blind(variants)}
 
     def _steps(self, series: Mapping[str, object], errors: Array, kept: Array) -> list[Table]:
@@ -89,8 +85,7 @@ class Batch:
         labels = {"diagnostic": name, "panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
         rows = {key: units.roster[key].repeat(steps) for key in ("stratum", "unit")}
         return table.broadcast(
-            values.size,
-            labels | rows | {"step": np.tile(np.arange(steps), len(units)), "value": values.ravel()},
+            values.size, labels | rows | {"step": np.tile(np.arange(steps), len(units)), "value": values.ravel()}
         )
 
     def trajectories(self, variant: Variant) -> dict[str, Array]:
@@ -106,9 +101,7 @@ class Batch:
 
 def _alignment(route: Route) -> Array:
     patch, delta = route.patch(route.request), route.stage.delta(route.request)
-    cosine: Array = (
-        (patch * delta).sum(axis=1) / np.linalg.norm(patch, axis=1) / np.linalg.norm(delta, axis=1)
-    )
+    cosine: Array = (patch * delta).sum(axis=1) / np.linalg.norm(patch, axis=1) / np.linalg.norm(delta, axis=1)
     return cosine[:, None]
 
 
@@ -124,9 +117,7 @@ def _composition(route: Route) -> Array:
 def _closure(route: Route) -> Array:
     stage, read = route.stage, route.stage.subject.read
     pairs = zip(stage.imagine(route.state()), stage.imagine(stage.factual), strict=True)
-    effect = np.stack(
-        [to_array(read(patched)) - to_array(read(factual)) for patched, factual in pairs], axis=1
-    )
+    effect = np.stack([to_array(read(patched)) - to_array(read(factual)) for patched, factual in pairs], axis=1)
     share: Array = np.square(effect @ route.carrier.basis).sum(axis=2) / np.square(effect).sum(axis=2)
     return share
 

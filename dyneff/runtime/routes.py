@@ -39,9 +39,7 @@ class Route:
         own = self.variant.base or self.variant.route
         if own == "addressable":
             products = self.protocol.carriers[self.variant.carrier].map.products
-            patch = self.carrier.patch(
-                features(self.stage.units, request, self.stage.subject.world.fields, products)
-            )
+            patch = self.carrier.patch(features(self.stage.units, request, self.stage.subject.world.fields, products))
         else:
             patch = self.stage.delta(request)
             patch = self.carrier.project(patch) if own == "oracle" else patch

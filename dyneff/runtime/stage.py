@@ -28,9 +28,7 @@ class Rolled:
     def bounded(self) -> Array:
         """[unit]: whether every hidden and decoded state is finite, with a norm within the limit."""
         norms = [
-            torch.stack(
-                [leaf.reshape(len(leaf), -1).square().sum(1) for leaf in float_leaves(state).values()]
-            ).sum(0)
+            torch.stack([leaf.reshape(len(leaf), -1).square().sum(1) for leaf in float_leaves(state).values()]).sum(0)
             for state in self.states
         ]
         largest = torch.cat([torch.stack(norms, 1), self.decoded.square().sum(2)], 1).amax(1)

@@ -112,9 +112,7 @@ class Subject:
         found = float_leaves(state)
         for name in self.site or ():
             if name not in found:
-                raise InputError(
-                    f'site: the model\'s state has no float leaf "{name}" {suggest(name, found)}'
-                )
+                raise InputError(f'site: the model\'s state has no float leaf "{name}" {suggest(name, found)}')
         return {name: found[name] for name in self.site or found}
 
     def read(self, state: State) -> Tensor:
@@ -130,12 +128,9 @@ class Subject:
             state = self.module.write(clone(state), vector)
         else:
             site = self._site(state)
-            parts = dict(
-                zip(site, vector.split([leaf[0].numel() for leaf in site.values()], dim=1), strict=True)
-            )
+            parts = dict(zip(site, vector.split([leaf[0].numel() for leaf in site.values()], dim=1), strict=True))
             state = map_leaves(
-                lambda name, leaf: parts[name].reshape(leaf.shape).to(leaf.dtype) if name in parts else leaf,
-                state,
+                lambda name, leaf: parts[name].reshape(leaf.shape).to(leaf.dtype) if name in parts else leaf, state
             )
         return self.module.redraw(clone(state), noise) if hasattr(self.module, "redraw") else state
 

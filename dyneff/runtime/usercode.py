@@ -167,9 +167,7 @@ class UserCode:
     def _is_pinned(self, file: str | None) -> bool:
         return file is not None and Path(file).resolve() in self.pins
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name.rpartition(".")[2] not in self._stems:
             return None
         # Every finder is asked, since an editable install may have one of its own.
@@ -188,9 +186,7 @@ class UserCode:
         except ModuleNotFoundError as error:
             if not f"{module}.".startswith(f"{error.name}."):
                 raise
-            raise InputError(
-                f'{label}: there is no module "{module}" beside the protocol or installed'
-            ) from None
+            raise InputError(f'{label}: there is no module "{module}" beside the protocol or installed') from None
         for part in name.split("."):
             known, found = dir(found), getattr(found, part, None)
             if found is None:
@@ -206,9 +202,7 @@ class UserCode:
             seen = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size) if stat else (0, 0, -1)
             if self._verified.get(path) != seen:
                 if not stat or digest_file(path) != pinned:
-                    raise RefusedError(
-                        f"{name} is not the pinned file where a worker reads it: put that back"
-                    )
+                    raise RefusedError(f"{name} is not the pinned file where a worker reads it: put that back")
                 self._verified[path] = seen
 
     def _note(self, file: str) -> bool:
@@ -239,10 +233,7 @@ class UserCode:
         if self.unpinned:
             names = sorted(os.path.relpath(path, self.folder) for path in self.unpinned)
             raise InputError(
-                *(
-                    f"{name} was loaded, but is neither pinned nor installed: add it to `files`"
-                    for name in names
-                )
+                *(f"{name} was loaded, but is neither pinned nor installed: add it to `files`" for name in names)
             )
 
     def blame(self, error: BaseException) -> UserCodeError:
@@ -250,9 +241,7 @@ class UserCode:
         self._note_loaded()
         report = traceback.TracebackException.from_exception(error)
         frames = list(report.stack)
-        first = next(
-            (k for k, each in enumerate(frames) if Path(each.filename).resolve() in self.loaded), None
-        )
+        first = next((k for k, each in enumerate(frames) if Path(each.filename).resolve() in self.loaded), None)
         if first is None and isinstance(error, SyntaxError) and self._note(error.filename or ""):
             first = len(frames)  # the file never ran, so it has no frame
         report.stack = traceback.StackSummary.from_list(frames[first:])
@@ -268,10 +257,6 @@ class UserCode:
             except SyntaxError:
                 continue  # reported with its traceback if it is ever imported
             modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-            modules |= {
-                node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level
-            }
-        names = {
-            name for module in modules for name in self.installed.owners.get(module.partition(".")[0], ())
-        }
+            modules |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+        names = {name for module in modules for name in self.installed.owners.get(module.partition(".")[0], ())}
         return {name: metadata.version(name) for name in sorted(names)}

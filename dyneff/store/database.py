@@ -40,8 +40,7 @@ def fetch(connection: duckdb.DuckDBPyConnection, sql: str, parameters: list[Any]
         if np.ma.is_masked(values) and values.dtype.kind != "f":
             raise ValueError(f"the column {name} holds NULL")
     return {
-        name: np.ma.filled(values, np.nan if values.dtype.kind == "f" else None)
-        for name, values in columns.items()
+        name: np.ma.filled(values, np.nan if values.dtype.kind == "f" else None) for name, values in columns.items()
     }
 
 
@@ -67,9 +66,7 @@ def _reading(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 def read_database(path: Path, label: str, skip: Collection[str] = DERIVED) -> Tables:
     try:
         with _reading(path) as connection:
-            names = [
-                name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()
-            ]
+            names = [name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
             if connection.execute("SELECT version FROM format").fetchall() != [(FORMAT,)]:
                 raise ValueError("it is not of a format that this dyneff reads")
             return {name: fetch(connection, f"FROM {quote(name)}") for name in names if name not in skip}

@@ -74,7 +74,5 @@ class Reader:
         self.text_bytes += text or 0
         if self.values > MAX_VALUES or self.text_bytes > MAX_TEXT_BYTES:
             self.values = MAX_VALUES
-            raise ValueError(
-                f"the scores pass the limit of {MAX_VALUES:,} values or {MAX_TEXT_BYTES:,} bytes of text"
-            )
+            raise ValueError(f"the scores pass the limit of {MAX_VALUES:,} values or {MAX_TEXT_BYTES:,} bytes of text")
         return int(rows)

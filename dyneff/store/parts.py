@@ -30,9 +30,7 @@ def unpack(content: bytes) -> Tables:
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
         for number, (name, column, words) in enumerate(json.loads(arrays["index"].tobytes())):
             values = arrays[f"arr_{number}"]
-            tables.setdefault(name, {})[column] = (
-                values if words is None else np.array(words, dtype=object)[values]
-            )
+            tables.setdefault(name, {})[column] = values if words is None else np.array(words, dtype=object)[values]
     return tables
 
 
@@ -52,9 +50,7 @@ class Parts:
         content = path.read_bytes()
         if path.name != _name(key, content):
             label = "/".join(path.parts[-5:])
-            raise RefusedError(
-                f"{label} was edited: its content does not give its name. Restore it, or delete it"
-            )
+            raise RefusedError(f"{label} was edited: its content does not give its name. Restore it, or delete it")
         return unpack(content)
 
     def save(self, key: str, tables: Tables) -> None:

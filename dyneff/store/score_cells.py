@@ -71,17 +71,13 @@ def plain_number(sheet: Sheet, column: int) -> str:
     return f"TRY_CAST(c{column}{'' if column in sheet.floats else '::VARCHAR'} AS DOUBLE)"
 
 
-def read_numbers(
-    sheet: Sheet, columns: Mapping[str, int], plain: Table, flags: Collection[str]
-) -> dict[str, Numbers]:
+def read_numbers(sheet: Sheet, columns: Mapping[str, int], plain: Table, flags: Collection[str]) -> dict[str, Numbers]:
     """`plain` holds the ordinary numbers. A column is read again only if its spellings can matter."""
     numbers = {key: Numbers(values, np.zeros(len(values), dtype=np.int8)) for key, values in plain.items()}
 
     def look_closely(keys: list[str]) -> None:
         pairs = [sql for key in keys for sql in _spelt(sheet, columns[key], key in flags)]
-        found = iter(
-            sheet.select({str(place): sql for place, sql in enumerate(pairs)}).values() if keys else ()
-        )
+        found = iter(sheet.select({str(place): sql for place, sql in enumerate(pairs)}).values() if keys else ())
         numbers.update({key: Numbers(next(found), next(found)) for key in keys})
 
     look_closely(odd := [key for key, values in plain.items() if np.isnan(values).any()])
@@ -112,9 +108,7 @@ def ambiguous(columns: Mapping[str, Numbers], rows: Array) -> Table:
     """The cells such as 1,234 whose mark the other cells of these rows do not explain."""
 
     def used(spelling: Spelling) -> bool:
-        return any(
-            (rows & (each.spellings == spelling) & ~np.isnan(each.values)).any() for each in columns.values()
-        )
+        return any((rows & (each.spellings == spelling) & ~np.isnan(each.values)).any() for each in columns.values())
 
     commas = used(Spelling.COMMA)
     doubts = [Spelling.DOT_OR_THOUSANDS] * commas

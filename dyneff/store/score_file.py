@@ -84,10 +84,7 @@ class _Rows:
         self.sheet, self.label, self.protocol, self.columns = sheet, label, protocol, columns
         self.features = _features(protocol)
         found, self.ragged = sheet.read(
-            {
-                key: sheet.text(place) if key in _IDS else plain_number(sheet, place)
-                for key, place in columns.items()
-            }
+            {key: sheet.text(place) if key in _IDS else plain_number(sheet, place) for key, place in columns.items()}
         )
         self.ids = {key: Ids.of(found.pop(key)) for key in _IDS if key in columns}
         flags = {"eligible", *self.features} - metrics_in(protocol) - {"anchor"}
@@ -136,9 +133,7 @@ class _Rows:
             return f"{lead} whose {' and '.join(self.features)} no `for_every` selects"
         values = self.numbers[key].values[rows] if key == "rank" else self.ids[key].values(rows)
         counts = sorted(Counter(values.tolist()).items())
-        names = [
-            f"{name:g} ({count:,})" if key == "rank" else f"{name} ({count:,})" for name, count in counts
-        ]
+        names = [f"{name:g} ({count:,})" if key == "rank" else f"{name} ({count:,})" for name, count in counts]
         return f"{lead} of {key}s that no claim uses: {_listed(names)}"
 
     def _faults(self) -> Iterator[tuple[str, Array, str]]:
@@ -158,9 +153,7 @@ class _Rows:
 
     def problems(self) -> list[str]:
         label, sheet, total = self.label, self.sheet, int(self.ragged.sum())
-        problems = [
-            f"{label}:{line}: {text}" for line, text in islice(sheet.misshapen(), min(total, _LISTED))
-        ]
+        problems = [f"{label}:{line}: {text}" for line, text in islice(sheet.misshapen(), min(total, _LISTED))]
         if total and not problems:
             problems = [f"{label}: {total:,} rows do not have the header's columns: check their quotes"]
         faults: list[tuple[int, int, str]] = []

@@ -218,9 +218,7 @@ def _find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, l
     return max(readings, key=merit)
 
 
-def _open(
-    connection: duckdb.DuckDBPyConnection, path: Path, copy: Path, label: str, wanted: Collection[str]
-) -> Sheet:
+def _open(connection: duckdb.DuckDBPyConnection, path: Path, copy: Path, label: str, wanted: Collection[str]) -> Sheet:
     with path.open("rb") as binary:
         if binary.read(4) == b"PAR1":
             return _Parquet(connection, shutil.copyfile(path, copy))

@@ -24,9 +24,7 @@ def admit(study: Study, draft: Draft) -> Version:
         "Put these back, or freeze the change with `dyneff amend --reason`.",
     )
     with suppress(OSError):  # a refusal that cannot be written down is still a refusal
-        entry = study.ledger.append(
-            Refused(version=version.number, digest=version.digest, differences=differences)
-        )
+        entry = study.ledger.append(Refused(version=version.number, digest=version.digest, differences=differences))
         error.report = write_page(
             study, "refusal", render_refusal(Refusal(registration(study, version), entry.time, differences))
         )

@@ -30,9 +30,7 @@ class Running:
     ended: bool = False
 
     def drew(self, units: Sequence[UnitsUsed], checkpoints: Sequence[Checkpoint]) -> None:
-        self.study.ledger.append(
-            Drew(attempt=self.started.attempt, units=tuple(units), checkpoints=tuple(checkpoints))
-        )
+        self.study.ledger.append(Drew(attempt=self.started.attempt, units=tuple(units), checkpoints=tuple(checkpoints)))
 
     def expose(self) -> None:
         if not self.exposed:
@@ -72,8 +70,7 @@ def attempt(study: Study, device: str | None, workers: int | None, **about: Any)
         if not running.ended:
             with suppress(OSError):
                 running.end(
-                    status="broken" if isinstance(error, Exception) else "interrupted",
-                    error=_cause(study, error),
+                    status="broken" if isinstance(error, Exception) else "interrupted", error=_cause(study, error)
                 )
         raise
 

@@ -66,15 +66,7 @@ def _reading(path: Path, label: str) -> Iterator[zipfile.ZipFile]:
     try:
         with _Bounded(path) as file, zipfile.ZipFile(file) as archive:
             yield archive
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        ValueError,
-        RuntimeError,
-        OverflowError,
-        OSError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError, OSError) as error:
         # These three come from offsets and names in the zip. Any other is this machine's trouble.
         if isinstance(error, OSError) and error.errno not in (errno.EINVAL, errno.ENAMETOOLONG, errno.EEXIST):
             raise

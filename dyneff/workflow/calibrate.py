@@ -31,11 +31,7 @@ class Calibration(Record):
         def key(name: str) -> str:
             return name if name.replace(".", "_").isidentifier() else json.dumps(name)
 
-        lines = [
-            "scales:",
-            *(f"  {key(name)}: {value!r}" for name, value in self.scales.items()),
-            "thresholds:",
-        ]
+        lines = ["scales:", *(f"  {key(name)}: {value!r}" for name, value in self.scales.items()), "thresholds:"]
         for stratum, limits in self.thresholds.items():
             lines.append(
                 f"  {key(stratum)}: {{{', '.join(f'{key(name)}: {value!r}' for name, value in limits.items())}}}"
@@ -68,9 +64,7 @@ def calibrate(
     ):
         with compute.pool(draft) as pool:
             blocks = [
-                each
-                for units in draw_splits(pool, fixed_seeds(protocol, splits)).units.values()
-                for each in units
+                each for units in draw_splits(pool, fixed_seeds(protocol, splits)).units.values() for each in units
             ]
             ((scales, metrics),) = pool.map("", [Scales(blocks)])
         scales = protocol.scales if keep_scales else {name: _rounded(value) for name, value in scales.items()}
@@ -79,18 +73,13 @@ def calibrate(
             pool.map("", [Ideal(blocks[0], ())])
             execution = prepare(pool, running, draft, fixed_seeds(trial, splits_used(trial)), Inheritance())
             scores = execution.run({})["scores"]
-        if broken := int(
-            (~(scores["eligible"] & np.isfinite([scores[name] for name in metrics]).all(axis=0))).sum()
-        ):
+        if broken := int((~(scores["eligible"] & np.isfinite([scores[name] for name in metrics]).all(axis=0))).sum()):
             raise RunError(
                 f"{broken} rollouts are not finite or not eligible, so no threshold can be derived: fix the model"
             )
         running.end(status="finished", rollouts=execution.rollouts)
     thresholds = {
-        stratum: {
-            name: _rounded(calibration.threshold(scores[name][scores["stratum"] == stratum]))
-            for name in metrics
-        }
+        stratum: {name: _rounded(calibration.threshold(scores[name][scores["stratum"] == stratum])) for name in metrics}
         for stratum in sorted(set(scores["stratum"]))
     }
     return Calibration(study=protocol.name, scales=scales, thresholds=thresholds)
@@ -114,9 +103,7 @@ def _trial(
     """The protocol, asking only for the reference routes on the calibration splits."""
     route, *beside = calibration.ROUTES
     claims = [
-        {"panel": panel, "split": split, "route": route, "beside": beside}
-        for panel in panels
-        for split in splits
+        {"panel": panel, "split": split, "route": route, "beside": beside} for panel in panels for split in splits
     ]
     return protocol.changed(
         scales=scales,

@@ -22,14 +22,10 @@ def caveats(
     yield from _related(study, binding, others)
     if version.lock.protocol.table:
         text = f"The score file was {binding.started.scores_file}"
-        yield Caveat(
-            kind="imported", text=" Note: ".join(f"{each}." for each in (text, *binding.result.notes))
-        )
+        yield Caveat(kind="imported", text=" Note: ".join(f"{each}." for each in (text, *binding.result.notes)))
     then, now = version.event.environment.libraries, binding.environment.libraries
     if changed := [
-        f"{name} {then[name]} → {now[name]}"
-        for name in sorted(then)
-        if now.get(name, then[name]) != then[name]
+        f"{name} {then[name]} → {now[name]}" for name in sorted(then) if now.get(name, then[name]) != then[name]
     ]:
         yield Caveat(kind="library", text=f"Changed since registration: {', '.join(changed)}.")
     runs = [each for each in attempts if each.started.version]
@@ -71,9 +67,7 @@ def _repeats(attempts: Sequence[Attempt], version: Version, binding: Attempt) ->
 
 
 def _shares(attempt: Attempt, ours: Sequence[Checkpoint]) -> bool:
-    return any(
-        each.same(mine) for each in (attempt.drew.checkpoints if attempt.drew else ()) for mine in ours
-    )
+    return any(each.same(mine) for each in (attempt.drew.checkpoints if attempt.drew else ()) for mine in ours)
 
 
 def _related(study: Study, binding: Attempt, others: Sequence[Study]) -> Iterator[Caveat]:
@@ -82,27 +76,19 @@ def _related(study: Study, binding: Attempt, others: Sequence[Study]) -> Iterato
         attempts = attempts_in(each.ledger)
         near = [attempt for attempt in attempts if each is study or _shares(attempt, ours)]
         if pilots := sum(attempt.started.purpose == "pilot" and _shares(attempt, ours) for attempt in near):
-            yield Caveat(
-                kind="related", text=f"{counted(pilots, 'pilot')} of {each.name} ran on these checkpoints."
-            )
-        registered = [
-            c for version in each.versions for c in version.event.checkpoints if any(map(c.same, ours))
-        ]
+            yield Caveat(kind="related", text=f"{counted(pilots, 'pilot')} of {each.name} ran on these checkpoints.")
+        registered = [c for version in each.versions for c in version.event.checkpoints if any(map(c.same, ours))]
         if each is not study and (registered or any(attempt.started.version for attempt in near)):
             last = standing_attempt(attempts, len(each.versions))
             state = words(last.result.outcome or "") if last else "without a verdict"
-            yield Caveat(
-                kind="related", text=f"The study {each.name} uses some of these checkpoints, and is {state}."
-            )
+            yield Caveat(kind="related", text=f"The study {each.name} uses some of these checkpoints, and is {state}.")
         tried = [
             a
             for a in near
-            if a.started.version is None
-            or (each is study and a.started.version < (binding.started.version or 0))
+            if a.started.version is None or (each is study and a.started.version < (binding.started.version or 0))
         ]
         dropped += [c.id for a in tried if a.drew for c in a.drew.checkpoints if not any(map(c.same, ours))]
     if dropped:
         yield Caveat(
-            kind="dropped",
-            text=f"Tried earlier and then dropped: checkpoint {', '.join(sorted(set(dropped)))}.",
+            kind="dropped", text=f"Tried earlier and then dropped: checkpoint {', '.join(sorted(set(dropped)))}."
         )

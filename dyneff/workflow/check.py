@@ -45,9 +45,7 @@ class Checked(Record):
         return 2 if self.problems else 0
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.study}: {self.digest or 'valid; it has a digest once `dyneff train` has made its weights'}"
-        ]
+        lines = [f"{self.study}: {self.digest or 'valid; it has a digest once `dyneff train` has made its weights'}"]
         if self.baselines:
             lines += ["", "Scratch units that pass when the edit is ignored / predicted perfectly"]
             lines += columns([["split", "stratum", "all", "by amplitude"], *self._baseline_rows()])
@@ -66,13 +64,9 @@ class Checked(Record):
 
     def _baseline_rows(self) -> list[list[str]]:
         rows = []
-        for (split, stratum, owner), group in groupby(
-            self.baselines, lambda b: (b.split, b.stratum, b.thresholds)
-        ):
+        for (split, stratum, owner), group in groupby(self.baselines, lambda b: (b.split, b.stratum, b.thresholds)):
             *sizes, whole = group
-            by_size = "  ".join(
-                f"{each.amplitude:.3g}: {each.ignore:.0%} / {each.perfect:.0%}" for each in sizes
-            )
+            by_size = "  ".join(f"{each.amplitude:.3g}: {each.ignore:.0%} / {each.perfect:.0%}" for each in sizes)
             label = split + f" (thresholds of {owner})" * bool(owner)
             rows.append([label, stratum, f"{whole.ignore:.0%} / {whole.perfect:.0%}", by_size])
         return rows
@@ -89,19 +83,14 @@ def check(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
     rates = sorted({round(min(1.0, max(0.0, protocol.coverage + offset)), 6) for offset in OFFSETS})
     claims = {}
     for name, claim in protocol.claims.items():
-        panel, sizes = (
-            protocol.panels[claim.panel],
-            found.sizes[name] if found else _table_sizes(protocol, claim),
-        )
+        panel, sizes = (protocol.panels[claim.panel], found.sizes[name] if found else _table_sizes(protocol, claim))
         claims[name] = ClaimCheck(
             role=claim.role,
             rollouts=cost(protocol, [name])[0] if found else 0,
             can_fail=not found.idle_wins[name] if found else None,
             can_pass=name not in found.perfect_loses if found else None,
             chance={
-                f"{rate:g}": power.chance(
-                    sizes, protocol.coverage, panel.require, len(panel.checkpoints), rate
-                )
+                f"{rate:g}": power.chance(sizes, protocol.coverage, panel.require, len(panel.checkpoints), rate)
                 for rate in rates
             },
         )

@@ -46,9 +46,7 @@ class Compute:
             engine=engine_digest() if self.scheduler else None,
         )
         workers = self.jobs or default_workers(self.device)
-        with (
-            cluster_pool(context, self.scheduler) if self.scheduler else local_pool(context, workers) as pool
-        ):
+        with cluster_pool(context, self.scheduler) if self.scheduler else local_pool(context, workers) as pool:
             yield pool
 
 

@@ -46,14 +46,8 @@ def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | No
         {name: (claim.role, claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
         for claims in (judgement.summaries(), attempt.result.claims)
     )
-    if (judgement.outcome, judgement.complete, fresh) != (
-        attempt.result.outcome,
-        attempt.result.complete,
-        recorded,
-    ):
-        raise RefusedError(
-            f"judging the scores of {attempt.id} again does not give the outcomes in the ledger"
-        )
+    if (judgement.outcome, judgement.complete, fresh) != (attempt.result.outcome, attempt.result.complete, recorded):
+        raise RefusedError(f"judging the scores of {attempt.id} again does not give the outcomes in the ledger")
     return Judged(attempt, tables, judgement)
 
 
@@ -66,16 +60,12 @@ def shown(study: Study, version: Version, binding: Attempt, *at_hand: Judged) ->
     return None
 
 
-def make_verdict(
-    study: Study, version: Version, binding: Attempt, rows: Judged | None, rollouts: int = 0
-) -> Verdict:
+def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged | None, rollouts: int = 0) -> Verdict:
     attempts, history, others = attempts_in(study.ledger), registration(study, version), other_studies(study)
     level, reasons = standing(study, version, others)
     doubts = list(caveats(study, version, history, binding, others))
     if not rows or rows.attempt.id != binding.id:
-        text = (
-            "The binding attempt's scores are not in this workspace, so its outcome is taken from the ledger."
-        )
+        text = "The binding attempt's scores are not in this workspace, so its outcome is taken from the ledger."
         doubts.append(Caveat(kind="storage", text=text + " The details shown are a repeat's." * bool(rows)))
     assert binding.result.outcome
     return Verdict(
@@ -116,22 +106,14 @@ def _original(study: Study, version: Version, attempts: list[Attempt], rows: Jud
     if (last := standing_attempt(attempts, first.number)) and last.result.complete:
         return _summary(label, last)
     # That version's run never ended whole. The new scores can stand in only if they repeat what it stored.
-    if (
-        rows
-        and rows.attempt.result.reproduces
-        and (again := judge(first.lock.protocol, rows.tables)).complete
-    ):
+    if rows and rows.attempt.result.reproduces and (again := judge(first.lock.protocol, rows.tables)).complete:
         return Summary(
-            label=f"{label}, on the scores of version {version.number}",
-            outcome=again.outcome,
-            claims=again.summaries(),
+            label=f"{label}, on the scores of version {version.number}", outcome=again.outcome, claims=again.summaries()
         )
     return _summary(label, last) if last else None
 
 
-def make_dossier(
-    study: Study, version: Version, binding: Attempt, rows: Judged, rollouts: int = 0
-) -> Dossier:
+def make_dossier(study: Study, version: Version, binding: Attempt, rows: Judged, rollouts: int = 0) -> Dossier:
     return Dossier(
         registration=registration(study, version),
         verdict=make_verdict(study, version, binding, rows, rollouts),

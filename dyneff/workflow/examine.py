@@ -45,32 +45,21 @@ class Examined:
         problems: list[Problem] = []
         for name in draft.source.protocol.confirmatory:
             if self.idle_wins[name]:
-                remedy = (
-                    "tighten the thresholds, use larger edits, or add a control that `no_patch` must be worse"
-                )
-                problems.append(
-                    (("claims", name), f"a patch that does nothing would win this claim: {remedy}")
-                )
+                remedy = "tighten the thresholds, use larger edits, or add a control that `no_patch` must be worse"
+                problems.append((("claims", name), f"a patch that does nothing would win this claim: {remedy}"))
             if name in self.perfect_loses:
                 why = f"a perfect patch would lose this claim ({self.perfect_loses[name]})"
-                problems.append(
-                    (("claims", name), f"{why}: change the thresholds, the edits or that control")
-                )
+                problems.append((("claims", name), f"{why}: change the thresholds, the edits or that control"))
         return draft.source.document.error(problems).problems
 
 
 def examine(draft: Draft, compute: Compute) -> Examined:
     protocol = draft.source.protocol
     judged = {claim.split for claim in protocol.claims.values()}
-    splits = {
-        name: split.plain()
-        | {
-            "units_per_stratum": min(
-                split.units_per_stratum, SCRATCH_JUDGED if name in judged else SCRATCH_OTHER
-            )
-        }
-        for name, split in protocol.splits.items()
-    }
+    splits = {name: split.plain() for name, split in protocol.splits.items()}
+    for name, split in splits.items():
+        most = SCRATCH_JUDGED if name in judged else SCRATCH_OTHER
+        split["units_per_stratum"] = min(split["units_per_stratum"], most)
     seeds = {name: derive_seed("scratch", split.seed, name) for name, split in protocol.splits.items()}
     try:
         with compute.pool(draft, protocol.changed(splits=splits)) as pool:
@@ -90,44 +79,31 @@ def _examine(draft: Draft, pool: Pool, drawn: Drawn) -> Examined:
     widths, problems = inspect_models(pool, drawn, wanted)
     problems += [(("world",), f"{row['name']}: {row['detail']}") for row in drawn.checks if not row["passed"]]
     problems += [*twins(checkpoints), *_ranks(protocol, widths)]
-    problems += [
-        each for name, claim in protocol.claims.items() for each in _subsets(protocol, drawn, name, claim)
-    ]
+    problems += [each for name, claim in protocol.claims.items() for each in _subsets(protocol, drawn, name, claim)]
     if problems:
         raise draft.source.document.error(problems)
     preflight = Preflight(pool, drawn)
     idle, lost = {}, {}
     for name, claim in protocol.claims.items():
         # A claim about the factual route asks for no effect, so doing nothing is right.
-        idle[name] = claim.route != "factual" and all(
-            t.outcome == "supported" for t in preflight.trials(claim, False)
-        )
+        idle[name] = claim.route != "factual" and all(t.outcome == "supported" for t in preflight.trials(claim, False))
         if failed := next((t for t in preflight.trials(claim, True) if t.outcome != "supported"), None):
             why = failed.problems[0] if failed.problems else failed.checkpoints[0].reason
-            lost[name] = f"on {describe(failed.where)}, " * bool(failed.where) + why.removeprefix(
-                "checkpoint ideal, "
-            )
+            subset = f"on {describe(failed.where)}, " if failed.where else ""
+            lost[name] = subset + why.removeprefix("checkpoint ideal, ")
     sizes = {name: _sizes(protocol, preflight, claim) for name, claim in protocol.claims.items()}
     return Examined(checkpoints, pool.map("", [Describe()])[0][1], preflight.baselines(), idle, lost, sizes)
 
 
-def inspect_models(
-    pool: Pool, drawn: Drawn, wanted: Sequence[Weights]
-) -> tuple[dict[str, int], list[Problem]]:
+def inspect_models(pool: Pool, drawn: Drawn, wanted: Sequence[Weights]) -> tuple[dict[str, int], list[Problem]]:
     """The width of each panel's patchable vector, and what is wrong with its adapter."""
     protocol, jobs = pool.context.protocol, []
     for weights in wanted:
-        splits = sorted(
-            {each.split for each in protocol.subjects if each.panel == weights.panel and each.split}
-        )
-        by_edit = {
-            protocol.splits[name].edits: drawn.units[name][0][:SAMPLE] for name in splits or drawn.units
-        }
+        splits = sorted({each.split for each in protocol.subjects if each.panel == weights.panel and each.split})
+        by_edit = {protocol.splits[name].edits: drawn.units[name][0][:SAMPLE] for name in splits or drawn.units}
         jobs.append(Inspect(weights, list(by_edit.values())))
     results = list(zip(wanted, pool.map("Testing the models", jobs), strict=True))
-    problems: list[Problem] = [
-        (("panels", w.panel, "model"), text) for w, (_, found) in results for text in found
-    ]
+    problems: list[Problem] = [(("panels", w.panel, "model"), text) for w, (_, found) in results for text in found]
     return {weights.panel: width for weights, (width, _) in results}, problems
 
 
@@ -135,10 +111,7 @@ def twins(checkpoints: Sequence[Checkpoint]) -> Iterator[Problem]:
     seen: dict[tuple[str, str], str] = {}
     for each in checkpoints:
         if each.tensors and (first := seen.setdefault((each.panel, each.tensors), each.id)) != each.id:
-            yield (
-                ("panels", each.panel, "checkpoints"),
-                f"{first} and {each.id} have the same tensors: replace one",
-            )
+            yield (("panels", each.panel, "checkpoints"), f"{first} and {each.id} have the same tensors: replace one")
 
 
 def _ranks(protocol: Protocol, widths: dict[str, int]) -> Iterator[Problem]:
@@ -150,18 +123,15 @@ def _ranks(protocol: Protocol, widths: dict[str, int]) -> Iterator[Problem]:
                 yield at, f"reaches {rank}, but the hidden width is {width}: lower it"
             elif rank == width and section == "claims" and "random" in routes_of(protocol, item):
                 yield at, f"reaches the hidden width, {width}, which leaves `random` no direction: lower it"
-            for _, fit in (item.subsets if section == "claims" else [({}, {})]) if item.carrier else ():
-                splits = protocol.carriers[item.carrier].fit
-                if (
-                    rank
-                    > (
-                        units := sum(
-                            block_size(protocol, s) * len(blocks_of(protocol, s, fit)) for s in splits
-                        )
-                    )
-                    > 0
-                ):
+            fits = [fit for _, fit in item.subsets] if section == "claims" else [{}]
+            for fit in fits if item.carrier else ():
+                if 0 < (units := _fitted_units(protocol, item.carrier, fit)) < rank:
                     yield at, f"reaches {rank}, but its carrier is fitted on {units} units: use more"
+
+
+def _fitted_units(protocol: Protocol, carrier: str, fit: dict[str, bool | float]) -> int:
+    splits = protocol.carriers[carrier].fit
+    return sum(block_size(protocol, split) * len(blocks_of(protocol, split, fit)) for split in splits)
 
 
 def _subsets(protocol: Protocol, drawn: Drawn, name: str, claim: Claim) -> Iterator[Problem]:
@@ -171,9 +141,7 @@ def _subsets(protocol: Protocol, drawn: Drawn, name: str, claim: Claim) -> Itera
             at: Location = ("claims", name, "for_every", index, key)
             blocks = [units for split in splits for units in drawn.units[split]]
             try:
-                if selection and not any(
-                    matches(units.roster, selection, len(units)).any() for units in blocks
-                ):
+                if selection and not any(matches(units.roster, selection, len(units)).any() for units in blocks):
                     yield at, f"no unit has {describe(selection)}: correct the value"
             except InputError as error:
                 yield at, str(error)
@@ -185,6 +153,4 @@ def _sizes(protocol: Protocol, preflight: Preflight, claim: Claim) -> list[list[
     factor = protocol.splits[split].units_per_stratum / preflight.protocol.splits[split].units_per_stratum
     masks = (matches(roster, where, len(roster["unit"])) for where, _ in claim.subsets)
     strata = protocol.strata_of(claim)
-    return [
-        [round(factor * int((mask & (roster["stratum"] == name)).sum())) for name in strata] for mask in masks
-    ]
+    return [[round(factor * int((mask & (roster["stratum"] == name)).sum())) for name in strata] for mask in masks]

@@ -55,8 +55,7 @@ def export(study: PathLike, output: PathLike, *, workspace: PathLike = ".") -> E
     except RefusedError as error:
         raise RefusedError(*error.problems, "Nothing was exported.") from None
     manifest = bundle.Manifest(
-        **result.model_dump(include={"study", "digest", "outcome", "standing"}),
-        dyneff=metadata.version("dyneff"),
+        **result.model_dump(include={"study", "digest", "outcome", "standing"}), dyneff=metadata.version("dyneff")
     )
     others = [each for each in auditor.others if _bears_on(found, each)]
     files: dict[str, Path | str] = {

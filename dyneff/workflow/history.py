@@ -28,12 +28,7 @@ def registration(study: Study, version: Version) -> Registration:
         version=version.number,
         frozen=study.ledger.time(version.entry),
         proofs=tuple(
-            Proof(
-                kind=each.proof,
-                version=each.version,
-                url=each.url,
-                time=each.stamped or study.ledger.time(name),
-            )
+            Proof(kind=each.proof, version=each.version, url=each.url, time=each.stamped or study.ledger.time(name))
             for name, each in study.ledger.of(events.Proved)
             if each.version <= version.number
         ),
@@ -76,17 +71,14 @@ def _seen(study: Study, attempts: list[Attempt], version: Version) -> str:
 def timeline(study: Study) -> tuple[Event, ...]:
     attempts = {attempt.id: attempt for attempt in attempts_in(study.ledger)}
     entries = study.ledger.entries.values()
-    return tuple(
-        Event(time=each.time, kind=each.event.kind, text=_say(each.event, attempts)) for each in entries
-    )
+    return tuple(Event(time=each.time, kind=each.event.kind, text=_say(each.event, attempts)) for each in entries)
 
 
 def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
     match event:
         case events.Registered():
-            return f"Version {event.version} frozen as {event.digest}." + f" Reason: {event.reason}" * bool(
-                event.reason
-            )
+            reason = f" Reason: {event.reason}" if event.reason else ""
+            return f"Version {event.version} frozen as {event.digest}.{reason}"
         case events.Proved(proof="timestamp"):
             return f"Version {event.version} time-stamped by {event.url}."
         case events.Proved():
@@ -96,35 +88,25 @@ def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
         case events.Trained():
             return f"Checkpoint {event.checkpoint.id} of {event.checkpoint.panel} trained (last loss {event.loss:.4g})."
         case events.Started():
-            text = (
-                _PURPOSES[event.purpose].format(id=event.attempt) + " It trains new weights." * event.retrain
-            )
-            text += f" Scores file {event.scores_file}." * bool(event.scores_file)
-            return text + " It has no recorded end: it crashed, or is running." * (
-                not attempts[event.attempt].ended
-            )
+            sentences = [
+                _PURPOSES[event.purpose].format(id=event.attempt),
+                "It trains new weights." if event.retrain else "",
+                f"Scores file {event.scores_file}." if event.scores_file else "",
+                "" if attempts[event.attempt].ended else "It has no recorded end: it crashed, or is running.",
+            ]
+            return " ".join(filter(None, sentences))
         case events.Drew():
             units = ", ".join(f"{each.split} ({each.count:,})" for each in event.units)
             checkpoints = ", ".join(each.id for each in event.checkpoints)
-            return (
-                f"{event.attempt} uses {units}" + f", on checkpoints {checkpoints}" * bool(checkpoints) + "."
-            )
+            return f"{event.attempt} uses {units}" + (f", on checkpoints {checkpoints}." if checkpoints else ".")
         case events.Exposed():
-            binding = attempts[event.attempt].started.purpose == "first"
-            return (
-                f"{event.attempt} stored its first confirmation score" + ", and so is binding" * binding + "."
-            )
-        case events.Ended(status="finished"):
-            result = (
-                f": {words(event.outcome)}" + ", on incomplete evidence" * (not event.complete)
-                if event.outcome
-                else ""
-            )
-            return f"{event.attempt} finished{result}."
+            binds = ", and so is binding" if attempts[event.attempt].started.purpose == "first" else ""
+            return f"{event.attempt} stored its first confirmation score{binds}."
+        case events.Ended(status="finished", outcome=str(outcome)):
+            return f"{event.attempt} finished: {words(outcome)}{'' if event.complete else ', on incomplete evidence'}."
         case events.Ended():
-            return f"{event.attempt} " + (
-                "was interrupted." if event.status == "interrupted" else f"broke: {event.error}"
-            )
+            ends = {"finished": "finished.", "interrupted": "was interrupted.", "broken": f"broke: {event.error}"}
+            return f"{event.attempt} {ends[event.status]}"
 
 
 def state_of(study: Study, others: Sequence[Study]) -> str:

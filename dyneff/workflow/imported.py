@@ -46,9 +46,7 @@ def import_scores(draft: Draft, given: PathLike) -> Imported:
     return Imported(before, tables, notes)
 
 
-def store_scores(
-    running: Running, protocol: Protocol, imported: Imported, completes: Binding | None
-) -> Tables:
+def store_scores(running: Running, protocol: Protocol, imported: Imported, completes: Binding | None) -> Tables:
     scores, running.notes = imported.tables["scores"], list(imported.notes)
     if completes and completes.last:
         if (stored := load_results(running.study, completes.last)) is None:
@@ -65,11 +63,7 @@ def store_scores(
     running.drew(
         [
             UnitsUsed(
-                split="imported rows",
-                role="confirmation",
-                count=table.size(scores),
-                digest=imported.file,
-                marks=marks,
+                split="imported rows", role="confirmation", count=table.size(scores), digest=imported.file, marks=marks
             )
         ],
         [],
@@ -90,10 +84,7 @@ def _completed(protocol: Protocol, stored: Table, new: Table) -> tuple[Table, in
         return new, 0
     features = {key for claim in protocol.claims.values() for where, _ in claim.subsets for key in where}
     both, count = table.stack([stored, new]), table.size(stored)
-    keys, whole = (
-        _codes(both, [*SERIES_COLUMNS, "stratum", "unit", *sorted(features)]),
-        _codes(both, list(both)),
-    )
+    keys, whole = (_codes(both, [*SERIES_COLUMNS, "stratum", "unit", *sorted(features)]), _codes(both, list(both)))
     # A row that was stored twice over is one score, so keeping it once loses nothing.
     _, once = np.unique(whole[:count], return_index=True)
     known = np.isin(keys[count:], keys[:count])

@@ -18,12 +18,7 @@ STUDIES = Path(__file__).parent.parent / "studies"
 Template = Literal["paper", "own-model", "table"]
 _STEPS = {
     "paper": ["dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
-    "own-model": [
-        "python train.py",
-        "dyneff check {name}.yaml",
-        "dyneff register {name}.yaml",
-        "dyneff verify {name}",
-    ],
+    "own-model": ["python train.py", "dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
     "table": ["dyneff register {name}.yaml", "dyneff verify {name} --scores example-scores.csv"],
 }
 
@@ -35,18 +30,14 @@ class Started(Record):
     """What to run next, in the workspace."""
 
     def __str__(self) -> str:
-        return "\n".join(
-            [f"Wrote {', '.join(self.files)}", "", "Next:", *(f"  {each}" for each in self.commands)]
-        )
+        return "\n".join([f"Wrote {', '.join(self.files)}", "", "Next:", *(f"  {each}" for each in self.commands)])
 
 
 @command
 def init(name: str, template: Template, *, workspace: PathLike = ".") -> Started:
     """Write `NAME.yaml` and the files that it needs. No file with other content is ever replaced."""
     if not re.fullmatch(STUDY_NAME, name) or name.lower() == "index":
-        raise InputError(
-            f'"{name}" cannot name a study: use up to 64 letters, digits, dots, dashes and underscores'
-        )
+        raise InputError(f'"{name}" cannot name a study: use up to 64 letters, digits, dots, dashes and underscores')
     if template not in _STEPS:
         raise InputError(f'there is no template "{template}": choose from {", ".join(_STEPS)}')
     files = _files(template)
@@ -60,9 +51,7 @@ def init(name: str, template: Template, *, workspace: PathLike = ".") -> Started
     files = {f"{name}.yaml": text.encode(), **files}
     Path(workspace).mkdir(parents=True, exist_ok=True)
     _copy(files, open_workspace(workspace))
-    return Started(
-        study=name, files=tuple(files), commands=tuple(each.format(name=name) for each in _STEPS[template])
-    )
+    return Started(study=name, files=tuple(files), commands=tuple(each.format(name=name) for each in _STEPS[template]))
 
 
 @command
@@ -89,15 +78,10 @@ def _files(template: str) -> dict[str, bytes]:
 def _copy(files: dict[str, bytes], folder: Path) -> None:
     there = {name for name in files if (folder / name).exists()}
     if clashes := [
-        name
-        for name in sorted(there)
-        if (folder / name).is_dir() or (folder / name).read_bytes() != files[name]
+        name for name in sorted(there) if (folder / name).is_dir() or (folder / name).read_bytes() != files[name]
     ]:
         raise InputError(
-            *(
-                f"{folder / name} exists with other content: move it, or use another folder"
-                for name in clashes
-            )
+            *(f"{folder / name} exists with other content: move it, or use another folder" for name in clashes)
         )
     for name in files.keys() - there:
         write_file(folder / name, files[name])

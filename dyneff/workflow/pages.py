@@ -33,13 +33,9 @@ def _write_index(study: Study) -> None:
         )
         for each in studies
     ]
-    write_file(
-        study.workspace / "reports/index.html", render_index(sorted(listings, key=lambda each: each.study))
-    )
+    write_file(study.workspace / "reports/index.html", render_index(sorted(listings, key=lambda each: each.study)))
 
 
 def _pages(workspace: Path, name: str) -> dict[str, str]:
     paths = {kind: page_path(name, kind) for kind in FOLDERS}
-    return {
-        kind: path.removeprefix("reports/") for kind, path in paths.items() if (workspace / path).exists()
-    }
+    return {kind: path.removeprefix("reports/") for kind, path in paths.items() if (workspace / path).exists()}

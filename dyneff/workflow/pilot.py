@@ -29,12 +29,8 @@ def pilot(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
     protocol, digest = _without_confirmation(whole), draft.lock.digest
     draft.require_files()
     with turn(draft.workspace, protocol.name) as study, compute.pool(draft, protocol) as pool:
-        with attempt(
-            study, compute.device, pool.workers, purpose="pilot", version=None, digest=digest
-        ) as running:
-            execution = prepare(
-                pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), Inheritance()
-            )
+        with attempt(study, compute.device, pool.workers, purpose="pilot", version=None, digest=digest) as running:
+            execution = prepare(pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), Inheritance())
             pool.map("", [Ideal(next(iter(execution.drawn.units.values()))[0], ())])
             for warning in draft.source.document.error(
                 inspect_models(pool, execution.drawn, execution.weights)[1]
@@ -61,9 +57,7 @@ def pilot(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
         lock = Lock(protocol=_without_confirmation(draft.lock.protocol), files=draft.lock.files)
         history = Registration(lock, digest, None, None, (), (), timeline(study), None)
         return publish(
-            study,
-            Dossier(history, verdict, rows.judgement, rows.tables, True, rows.attempt.environment),
-            "pilot",
+            study, Dossier(history, verdict, rows.judgement, rows.tables, True, rows.attempt.environment), "pilot"
         )
 
 
@@ -80,8 +74,7 @@ def _without_confirmation(protocol: Protocol) -> Protocol:
     diagnostics = {
         name: each.plain()
         for name, each in protocol.diagnostics.items()
-        if not protocol.confirms(each.split)
-        and (not isinstance(each.rank, RankFrom) or each.rank.source in claims)
+        if not protocol.confirms(each.split) and (not isinstance(each.rank, RankFrom) or each.rank.source in claims)
     }
     splits = {name: each.plain() for name, each in protocol.splits.items() if not protocol.confirms(name)}
     return protocol.changed(claims=claims, diagnostics=diagnostics, splits=splits)

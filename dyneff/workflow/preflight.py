@@ -49,8 +49,7 @@ class Preflight:
         results = list(zip(jobs, pool.map("Scoring ideal predictors", jobs), strict=True))
         self.rosters = {split: table.stack(units.roster for units in drawn.units[split]) for split in wanted}
         self.scores = {
-            split: table.merge(result for job, result in results if job.units.split == split)
-            for split in wanted
+            split: table.merge(result for job, result in results if job.units.split == split) for split in wanted
         }
 
     def trials(self, claim: Claim, works: bool) -> list[Trial]:
@@ -67,9 +66,7 @@ class Preflight:
                 labels = {"stratum": roster["stratum"], "unit": roster["unit"], "eligible": True}
                 scores = self.scores[split][name] | {"gap": 0.0 if same else np.inf}
                 rows[series] = table.broadcast(table.size(roster), series.columns() | labels | scores)
-        evidence = Evidence(
-            protocol, {"scores": table.stack(rows.values()), "units": roster, "checks": self.checks}
-        )
+        evidence = Evidence(protocol, {"scores": table.stack(rows.values()), "units": roster, "checks": self.checks})
         return [TrialScores(evidence, claim, rank, *subset).judge() for subset in claim.subsets]
 
     def baselines(self) -> list[Baseline]:
@@ -88,9 +85,7 @@ class Preflight:
             metrics = {metric: self.scores[split][name][metric] for metric in limits}
             passes[name] = Sample.of(metrics, np.ones(len(inside))).passes(limits)
         amplitudes: Sequence[float | None] = [*np.unique(roster["amplitude"][inside]).tolist(), None]
-        subsets = {
-            size: inside if size is None else inside & (roster["amplitude"] == size) for size in amplitudes
-        }
+        subsets = {size: inside if size is None else inside & (roster["amplitude"] == size) for size in amplitudes}
         return [
             Baseline(
                 split=split,

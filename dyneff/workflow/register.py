@@ -25,9 +25,7 @@ class Frozen(Record):
 
     def __str__(self) -> str:
         state = "is frozen" if self.created else "was frozen already"
-        return "\n".join(
-            [f"{self.study}, version {self.version}, {state}: {self.lock}", self.digest, *self.proofs]
-        )
+        return "\n".join([f"{self.study}, version {self.version}, {state}: {self.lock}", self.digest, *self.proofs])
 
 
 @command
@@ -40,9 +38,7 @@ def register(
     if twin := next(
         (each for each in study_names(draft.workspace) if each != name and each.lower() == name.lower()), None
     ):
-        raise InputError(
-            f'the name "{name}" differs from "{twin}" only in case, which some disks ignore: change it'
-        )
+        raise InputError(f'the name "{name}" differs from "{twin}" only in case, which some disks ignore: change it')
     with turn(draft.workspace, name) as study:
         if study.versions and study.versions[-1].digest != draft.lock.digest:
             raise RefusedError(
@@ -69,13 +65,9 @@ def amend(
         raise InputError("--reason must say in plain text why the protocol changes")
     with turn(draft.workspace, draft.source.protocol.name) as study:
         if not study.versions:
-            raise RefusedError(
-                f"{study.name} is not registered, so there is nothing to amend: use `dyneff register`"
-            )
+            raise RefusedError(f"{study.name} is not registered, so there is nothing to amend: use `dyneff register`")
         if study.versions[-1].digest == draft.lock.digest:
-            raise InputError(
-                f"{file} is the same as version {study.versions[-1].number}: there is nothing to amend"
-            )
+            raise InputError(f"{file} is the same as version {study.versions[-1].number}: there is nothing to amend")
         _freeze(study, draft, reason.strip())
         return _prove(study, True, timestamp, published)
 
@@ -89,9 +81,7 @@ def _read(file: PathLike, workspace: PathLike, *urls: str | None) -> Draft:
         if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
             raise InputError(f'"{url}" is not a web address: give one that starts with https://')
         if parts.username or parts.password:
-            raise InputError(
-                "an address with a name or password in it would be published in the ledger: remove them"
-            )
+            raise InputError("an address with a name or password in it would be published in the ledger: remove them")
     draft = read_draft(file, workspace)
     check_schema(draft.source)
     draft.require_files()
@@ -123,16 +113,10 @@ def _prove(study: Study, created: bool, timestamp: str | None, published: str | 
     version = study.versions[-1]
 
     def proofs() -> dict[tuple[str, str], Proved]:
-        return {
-            (each.proof, each.url): each
-            for _, each in study.ledger.of(Proved)
-            if each.version == version.number
-        }
+        return {(each.proof, each.url): each for _, each in study.ledger.of(Proved) if each.version == version.number}
 
     if published and ("published", published) not in proofs():
-        study.ledger.append(
-            Proved(version=version.number, digest=version.digest, proof="published", url=published)
-        )
+        study.ledger.append(Proved(version=version.number, digest=version.digest, proof="published", url=published))
     if timestamp and ("timestamp", timestamp) not in proofs():
         from dyneff.freeze.timestamp import request_timestamp
 

@@ -27,10 +27,7 @@ class Rendered(Record):
 
 @command
 def render(
-    study: PathLike,
-    *,
-    format: Literal["html", "markdown", "latex", "csv"] = "html",
-    workspace: PathLike = ".",
+    study: PathLike, *, format: Literal["html", "markdown", "latex", "csv"] = "html", workspace: PathLike = "."
 ) -> Rendered:
     """The stored rows are checked against the ledger and judged again first."""
     found, _ = find_study(study, workspace)
@@ -40,8 +37,7 @@ def render(
         if format != "html":
             raise InputError(f"{found.name} has no verdict yet, so no claims table: run `dyneff verify`")
         return Rendered(
-            **about,
-            report=write_page(found, "preregistration", render_preregistration(registration(found, version))),
+            **about, report=write_page(found, "preregistration", render_preregistration(registration(found, version)))
         )
     rows = shown(found, version, binding)
     if format != "html":

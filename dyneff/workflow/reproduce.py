@@ -23,9 +23,7 @@ TOLERANCE = 1e-4
 """What a change of machine or of batch size may move a score by."""
 
 
-def reproduces(
-    study: Study, version: Version, new: Attempt, tables: Tables, judgement: Judgement
-) -> bool | None:
+def reproduces(study: Study, version: Version, new: Attempt, tables: Tables, judgement: Judgement) -> bool | None:
     attempts, protocol = attempts_in(study.ledger), version.lock.protocol
     if not (protocol.confirmatory and is_late(attempts, version.number)):
         return None
@@ -60,8 +58,7 @@ def _same_inputs(binding: Binding, earlier: Version, new: Attempt, version: Vers
     old = binding.last or binding.attempts[0]
     panels = {version.lock.protocol.claims[name].panel for name in version.lock.protocol.confirmatory}
     then, now = (
-        {c.tensors for c in each.drew.checkpoints if c.panel in panels} if each.drew else set()
-        for each in (old, new)
+        {c.tensors for c in each.drew.checkpoints if c.panel in panels} if each.drew else set() for each in (old, new)
     )
     return (source_pins(earlier.lock), then, old.started.scores_file) == (
         source_pins(version.lock),
@@ -94,17 +91,13 @@ def _same_scores(new: Evidence, old: Evidence, judgement: Judgement) -> bool:
     return True
 
 
-def _contains(
-    new: Evidence, rows: Array, old: Evidence, then: Array, keys: list[str], metrics: list[str]
-) -> bool:
+def _contains(new: Evidence, rows: Array, old: Evidence, then: Array, keys: list[str], metrics: list[str]) -> bool:
     """Whether each old row is among the new ones, with the same scores."""
     places = dict(zip(zip(*(new.scores[key][rows].tolist() for key in keys), strict=True), rows, strict=True))
     matched = np.array(
         [places.get(key, -1) for key in zip(*(old.scores[key][then].tolist() for key in keys), strict=True)]
     )
     return bool((matched >= 0).all()) and all(
-        np.allclose(
-            new.values(name, matched), old.values(name, then), rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True
-        )
+        np.allclose(new.values(name, matched), old.values(name, then), rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
         for name in (*metrics, "eligible")
     )

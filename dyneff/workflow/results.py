@@ -23,7 +23,5 @@ def load_results(study: Study, attempt: Attempt) -> Tables | None:
     except (TypeError, ValueError):
         intact = False
     if not intact:
-        raise RefusedError(
-            f"{study.relative(path)} was edited: its rows do not give the digest in the ledger"
-        )
+        raise RefusedError(f"{study.relative(path)} was edited: its rows do not give the digest in the ledger")
     return tables

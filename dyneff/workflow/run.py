@@ -33,9 +33,7 @@ class Inheritance:
     """For `--retrain`, the time from which trainings count as new."""
 
 
-def prepare(
-    pool: Pool, running: Running, draft: Draft, seeds: Mapping[str, int], heir: Inheritance
-) -> Execution:
+def prepare(pool: Pool, running: Running, draft: Draft, seeds: Mapping[str, int], heir: Inheritance) -> Execution:
     """Draw the units, get the weights, and put both in the ledger."""
     protocol, lock, retrain = pool.context.protocol, draft.lock, running.started.retrain
     drawn = draw_splits(pool, seeds)
@@ -55,9 +53,7 @@ def prepare(
     units = [units_used(protocol, blocks) for blocks in drawn.units.values()]
     if running.started.purpose == "completion" and heir.drew:
         _require_same(
-            "weights",
-            [each.tensors for each in checkpoints],
-            [each.tensors for each in heir.drew.checkpoints],
+            "weights", [each.tensors for each in checkpoints], [each.tensors for each in heir.drew.checkpoints]
         )
         _require_same("units", [each.digest for each in units], [each.digest for each in heir.drew.units])
     running.drew(units, checkpoints)
@@ -78,8 +74,6 @@ def execute(running: Running, execution: Execution) -> tuple[Tables, Judgement]:
         tables = execution.run(facts)
         evidence = Evidence(execution.protocol, tables)
         judgement = judge_evidence(evidence)
-        return tables | {
-            "trajectories": trajectories(execution, evidence, judgement, facts["fields"])
-        }, judgement
+        return tables | {"trajectories": trajectories(execution, evidence, judgement, facts["fields"])}, judgement
     finally:
         running.rollouts = execution.rollouts

@@ -34,10 +34,7 @@ class Status(Record):
         for each in self.studies:
             lines = [f"{each.study}: {each.state}"]
             if each.version:
-                lines += [
-                    f"  version {each.version}, {each.digest}",
-                    "  Drift:" if each.drift else "  No drift.",
-                ]
+                lines += [f"  version {each.version}, {each.digest}", "  Drift:" if each.drift else "  No drift."]
             lines += [*(f"    {text}" for text in each.drift), *(f"  {text}" for text in each.problems)]
             recent = each.history if len(self.studies) == 1 else each.history[-RECENT:]
             if hidden := len(each.history) - len(recent):
@@ -64,9 +61,7 @@ def status(study: PathLike | None = None, *, workspace: PathLike = ".") -> Statu
         except RefusedError as error:
             damaged[name] = StudyStatus(study=name, state=DAMAGED, problems=tuple(error.problems))
     return Status(
-        studies=tuple(
-            damaged.get(name) or _one(studies[name], list(studies.values()), draft) for name in wanted
-        )
+        studies=tuple(damaged.get(name) or _one(studies[name], list(studies.values()), draft) for name in wanted)
     )
 
 

@@ -43,8 +43,7 @@ def train(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
     if not recipes:
         raise InputError(f"{file}: no panel has a `train` recipe, so there is nothing to train")
     homes = {
-        Weights(name, each): (given := protocol.panels[name].weight_file(each))
-        and draft.source.folder / given
+        Weights(name, each): (given := protocol.panels[name].weight_file(each)) and draft.source.folder / given
         for name in recipes
         for each in protocol.panels[name].checkpoints
     }

@@ -41,9 +41,7 @@ class Verification:
         # Tampering is refused before any work is spent.
         at_hand = [found] if before and (found := load_judged(study, version, before)) else []
         known = bindings(self.attempts, version.number)
-        steps: list[tuple[str, Binding | None]] = [
-            ("completion", each) for each in known if not each.complete
-        ]
+        steps: list[tuple[str, Binding | None]] = [("completion", each) for each in known if not each.complete]
         steps += [] if known else [("first", None)]
         # Retrained weights never bind, so the registered ones go first.
         steps += [("repeat", known[0] if known else None)] if retrain or not steps else []
@@ -56,10 +54,8 @@ class Verification:
         binding = standing_attempt(self.attempts, version.number)
         assert binding
         rows = shown(study, version, binding, *at_hand, *made) or made[-1]
-        return publish(
-            study,
-            make_dossier(study, version, binding, rows, sum(each.attempt.result.rollouts for each in made)),
-        )
+        rollouts = sum(each.attempt.result.rollouts for each in made)
+        return publish(study, make_dossier(study, version, binding, rows, rollouts))
 
     def about(self, purpose: str, binding: Binding | None) -> dict[str, Any]:
         continues = binding.attempts[0].id if binding and purpose == "completion" else None
@@ -72,18 +68,12 @@ class Verification:
 
     def imported(self, purpose: str, binding: Binding | None, scores: PathLike) -> Judged:
         protocol, found = self.version.lock.protocol, import_scores(self.draft, scores)
-        with attempt(
-            self.study, None, None, scores_file=found.file, **self.about(purpose, binding)
-        ) as running:
+        with attempt(self.study, None, None, scores_file=found.file, **self.about(purpose, binding)) as running:
             tables = store_scores(running, protocol, found, binding if purpose == "completion" else None)
             return self.finish(running, tables, judge(protocol, tables))
 
     def computed(self, purpose: str, binding: Binding | None, retrain: bool) -> Judged:
-        from dyneff.workflow.run import (
-            Inheritance,
-            execute,
-            prepare,
-        )  # a table study needs none of the runtime
+        from dyneff.workflow.run import Inheritance, execute, prepare  # a table study needs none of the runtime
 
         study, earlier = self.study, self.unfinished(purpose, binding, retrain)
         with (
@@ -112,15 +102,9 @@ class Verification:
         """The attempts whose finished jobs this one keeps."""
         own = [each for each in self.attempts if each.started.version == self.version.number]
         if purpose != "repeat":
-            unbound = [
-                each
-                for each in own
-                if each.started.purpose == "first" and not (each.exposed or each.finished)
-            ]
+            unbound = [each for each in own if each.started.purpose == "first" and not (each.exposed or each.finished)]
             return unbound + (binding.attempts if binding else [])
-        repeats = [
-            each for each in own if each.started.purpose == "repeat" and each.started.retrain == retrain
-        ]
+        repeats = [each for each in own if each.started.purpose == "repeat" and each.started.retrain == retrain]
         last = max((place for place, each in enumerate(repeats) if each.finished), default=-1)
         return repeats[last + 1 :]
 
@@ -134,9 +118,7 @@ class Verification:
         there = self.draft.path.exists()
         admit(
             self.study,
-            read_draft(self.draft.relative, self.study.workspace)
-            if there
-            else draft_of(self.study, self.version),
+            read_draft(self.draft.relative, self.study.workspace) if there else draft_of(self.study, self.version),
         )
 
     def finish(self, running: Running, tables: Tables, judgement: Judgement) -> Judged:

@@ -55,9 +55,7 @@ class Draft:
         """Raises if a pinned file is absent. Returns the absent ones that were excused."""
         protocol = self.source.protocol
         recipes = [(name, panel) for name, panel in protocol.panels.items() if panel.train]
-        trainable = {
-            weight_pin(protocol, name, each) for name, panel in recipes for each in panel.checkpoints
-        }
+        trainable = {weight_pin(protocol, name, each) for name, panel in recipes for each in panel.checkpoints}
         absent = [name for name in pinned_files(protocol, self.source.folder) if name not in self.lock.files]
         if problems := [
             f"{self.source.document.name}: the file {name} is not there: "
@@ -96,9 +94,7 @@ def draft_of(study: Study, version: Version) -> Draft:
     path = study.workspace / version.event.source
     if path.exists():
         return read_draft(version.event.source, study.workspace)
-    source = Source(
-        version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number)))
-    )
+    source = Source(version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number))))
     return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
 
 
@@ -138,9 +134,7 @@ def _name_of(draft: Draft, names: list[str]) -> str:
     if (name := draft.source.protocol.name) in names:
         return name
     studies, _ = readable_studies(draft.workspace, besides=name)
-    return next(
-        (each.name for each in studies for v in each.versions[-1:] if v.event.source == draft.relative), name
-    )
+    return next((each.name for each in studies for v in each.versions[-1:] if v.event.source == draft.relative), name)
 
 
 @contextmanager

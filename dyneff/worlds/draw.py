@@ -31,17 +31,13 @@ def draw(world: World, protocol: Protocol, split: str, block: int, seed: int) ->
     for stratum in protocol.strata_in(split):
         sampler = _Sampler(world, protocol, split, stratum, condition)
         stream = derive_seed(seed, stratum, condition)
-        pages = (
-            sampler.page(start, np.random.default_rng([stream, start])) for start in range(0, count, PAGE)
-        )
+        pages = (sampler.page(start, np.random.default_rng([stream, start])) for start in range(0, count, PAGE))
         labels = {"stratum": stratum, "unit": [f"{stratum}-{block}-{index}" for index in range(count)]}
         part = table.take(table.stack(pages), np.arange(count))
         parts.append(part | table.broadcast(count, labels) | {"~keys": unit_keys(stream, count)})
     found = table.stack(parts)
     edit, anchor = protocol.edits[spec.edits], int(condition["anchor"])
-    keys, request, factual, edited = (
-        found.pop(f"~{name}") for name in ("keys", "request", "factual", "edited")
-    )
+    keys, request, factual, edited = (found.pop(f"~{name}") for name in ("keys", "request", "factual", "edited"))
     actions = found.pop("~actions", None)
     roster = found | table.broadcast(len(keys), {"split": split})
     roster["fingerprint"] = _fingerprints(factual[:, : anchor - edit.reveal + 1])
@@ -94,20 +90,14 @@ class _Sampler:
         history = np.asarray(world.sample(scenes, rng), dtype=np.float64)
         if history.shape != (shape := (count, frame + 1, len(world.fields))):
             raise InputError(f"the world's histories have shape {history.shape}: make them {shape}")
-        factual = np.concatenate(
-            [history[:, :-1], simulate(world, history[:, -1], steps - frame, rest)], axis=1
-        )
+        factual = np.concatenate([history[:, :-1], simulate(world, history[:, -1], steps - frame, rest)], axis=1)
         edited = branch(world, factual, request, actions, frame)
         if not (np.isfinite(factual).all() and np.isfinite(edited).all()):
-            raise InputError(
-                f"splits.{self.split}: the world gave a state that is not finite: fix its `step`"
-            )
+            raise InputError(f"splits.{self.split}: the world gave a state that is not finite: fix its `step`")
         own = world.features(Branches(factual.copy(), edited.copy(), anchor))
         features = {**self.condition, **own, "anchor": anchor, "amplitude": np.abs(request).max(axis=1)}
         arrays = {"~request": request, "~factual": factual, "~edited": edited}
-        numbers = {
-            name: values.astype(np.float64) for name, values in table.broadcast(count, features).items()
-        }
+        numbers = {name: values.astype(np.float64) for name, values in table.broadcast(count, features).items()}
         return numbers | arrays | ({} if actions is None else {"~actions": actions})
 
     def actions(self, count: int, steps: int, rng: Generator) -> Array | None:
@@ -117,7 +107,5 @@ class _Sampler:
             return rng.uniform(source.low, source.high, (count, steps, len(source.low)))
         actions = np.asarray(self.world.actions(count, steps, rng))
         if actions.shape[:2] != (count, steps):
-            raise InputError(
-                f"the world's actions have shape {actions.shape}: make them ({count}, {steps}, ...)"
-            )
+            raise InputError(f"the world's actions have shape {actions.shape}: make them ({count}, {steps}, ...)")
         return actions

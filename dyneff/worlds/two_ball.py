@@ -32,11 +32,7 @@ class TwoBall(World):
         if isinstance(noise, bool) or not isinstance(noise, int | float) or noise < 0:
             raise InputError(f"world.noise is {noise!r}, but must be a number that is at least 0")
         self.noise = noise
-        self.discs = {
-            "radius": RADIUS,
-            "arena": WALL + RADIUS,
-            "centres": {d: [f"{d}.x", f"{d}.y"] for d in "AB"},
-        }
+        self.discs = {"radius": RADIUS, "arena": WALL + RADIUS, "centres": {d: [f"{d}.x", f"{d}.y"] for d in "AB"}}
 
     def step(self, state: Array, action: Array | None) -> Array:
         discs = state.reshape(-1, 2, 4)

@@ -15,9 +15,7 @@ _BOX = np.array([1000, 700])
 def arena(unit: Example, discs: Mapping[str, Any]) -> Arena:
     centres, radius, half = discs["centres"], float(discs["radius"]), float(discs["arena"])
     places = {
-        (branch, name): np.stack([unit.series[branch, x], -unit.series[branch, y]], 1).clip(
-            -2 * half, 2 * half
-        )
+        (branch, name): np.stack([unit.series[branch, x], -unit.series[branch, y]], 1).clip(-2 * half, 2 * half)
         for branch in unit.branches
         for name, (x, y) in centres.items()
     }

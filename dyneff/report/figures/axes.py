@@ -46,9 +46,7 @@ def linear(
     if high - low <= max(abs(high) * 1e-5, 1 / _HUGE):
         high = low + max(abs(low) / 10, 1.0 if abs(low) < 1 / _HUGE else 0.0)
     power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = max(
-        least_step, next(each * power for each in (1, 2, 5, 10, 20) if (high - low) / each / power < 5.01)
-    )
+    step = max(least_step, next(each * power for each in (1, 2, 5, 10, 20) if (high - low) / each / power < 5.01))
     first = math.floor(low / step + 1e-9)
     last = max(first + 1, math.ceil(high / step - 1e-9))
     ticks = [Tick(index * step, text(index * step)) for index in range(first, last + 1)]

@@ -29,9 +29,7 @@ def diagnostics(study: Study) -> list[Figure]:
 def diagnostic(study: Study, name: str) -> Figure:
     item = study.protocol.diagnostics[name]
     rank = next(iter(claim_ranks(item, selected_ranks(study.judgement.claims))), None)
-    setting = (
-        f"Panel {item.panel}, split {item.split}, {item.route} at rank {rank} of carrier {item.carrier}."
-    )
+    setting = f"Panel {item.panel}, split {item.split}, {item.route} at rank {rank} of carrier {item.carrier}."
     figure = None
     if item.kind == "spectrum":
         figure = spectrum(study, item.panel, item.carrier)
@@ -87,15 +85,9 @@ def spectrum(study: Study, panel: str, carrier: str, chosen: int | None = None) 
 def _sweep(study: Study, item: Diagnostic, rank: int, setting: str) -> Figure | None:
     variant = Variant(item.route, carrier=item.carrier, rank=rank)._asdict()
     del variant["beta"]
-    if not (
-        rows := study.select(
-            "scores", rank=variant.pop("rank"), split=item.split, panel=item.panel, **variant
-        )
-    ):
+    if not (rows := study.select("scores", rank=variant.pop("rank"), split=item.split, panel=item.panel, **variant)):
         return None
-    groups = {
-        key: each for key, each in table.group(rows, ["checkpoint", "beta"]).items() if key[1] in item.betas
-    }
+    groups = {key: each for key, each in table.group(rows, ["checkpoint", "beta"]).items() if key[1] in item.betas}
     metrics = sorted({name for limits in study.protocol.thresholds.values() for name in limits} & set(rows))
     plots, curves = [], dict[str, list[Point]]()
     for metric in metrics if groups else ():
@@ -114,13 +106,10 @@ def _closure(rows: table.Table, setting: str) -> Figure:
         curves.setdefault(checkpoint, []).append(Point(step, _median(rows["value"][each], -np.inf)))
     last = int(rows["step"].max())
     thinned = {name: points[:: 1 + last // MOST_STEPS] for name, points in curves.items()}
-    plot = Plot(
-        "", axes.whole("steps after the anchor", last), axes.shares("median share", [0]), _lines(thinned)
-    )
+    plot = Plot("", axes.whole("steps after the anchor", last), axes.shares("median share", [0]), _lines(thinned))
     return Figure(
         "How much of the effect stays in the carrier",
-        f"{setting} The share of the patch's effect on the hidden state that is still inside the carrier. "
-        + _BROKEN,
+        f"{setting} The share of the patch's effect on the hidden state that is still inside the carrier. " + _BROKEN,
         [plot, _shares(curves, "step", sorted({0, min(1, last), last // 2, last}))],
         _keys(curves),
     )

@@ -31,9 +31,7 @@ def by_amplitude(case: Case) -> Figure | None:
         points[key] = [Point(x, float(passes[bins == x].mean())) for x in range(len(tops)) if x in bins]
     binned = len(tops) < len(sizes)
     across = axes.categories("size of the edit", ["≤" * binned + number(top) for top in tops])
-    up = axes.shares(
-        "units that pass", [case.protocol.coverage, *(p.y for ps in points.values() for p in ps)]
-    )
+    up = axes.shares("units that pass", [case.protocol.coverage, *(p.y for ps in points.values() for p in ps)])
     plots = [
         Plot(name, across, up, [Line(case.pen(r), points[name, r]) for r in routes], case.protocol.coverage)
         for name in strata
@@ -93,7 +91,5 @@ def _errors(case: Case, index: int, stratum: str, route: str) -> list[Point]:
         parts.append(rows[np.isin(steps["anchor"][rows], anchors)])
     rows = np.concatenate(parts)
     squared, units = (np.bincount(steps["step"][rows], steps[name][rows]) for name in ("squared", "units"))
-    points = [
-        Point(step, float(np.sqrt(squared[step] / units[step]))) for step in np.flatnonzero(units).tolist()
-    ]
+    points = [Point(step, float(np.sqrt(squared[step] / units[step]))) for step in np.flatnonzero(units).tolist()]
     return points[:: 1 + len(points) // MOST_STEPS]

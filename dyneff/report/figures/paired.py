@@ -63,9 +63,7 @@ def clouds(case: Case) -> Figure | None:
         both = both[:, np.isfinite(both).all(axis=0)]
         title = f"{metric}: worse in {percent(int((both[1] > both[0]).sum()) / units)}"
         plots.append(_cloud(title, case.claim.route, route, _thin(both)))
-    caption = (
-        f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit, and above the diagonal "
-    )
+    caption = f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit, and above the diagonal "
     caption += "the control is worse. Broken units are not drawn, and far outliers sit on the edge."
     if units > MOST_DOTS:
         caption += f" Thinned to {MOST_DOTS} of {units:,} units, evenly spaced in order of the difference."
@@ -85,9 +83,7 @@ def _cloud(title: str, own: str, control: str, both: Array) -> Plot:
     trim = len(ordered) // 100
     low, high = float(ordered[trim]), float(ordered[-1 - trim])
     across, up = (
-        axes.logarithmic(name, low / 1.2, high * 1.2)
-        if 0 < 20 * low < high
-        else axes.linear(name, [low, high])
+        axes.logarithmic(name, low / 1.2, high * 1.2) if 0 < 20 * low < high else axes.linear(name, [low, high])
         for name in (own, control)
     )
     return Plot(title, across, up, cloud=[Point(x, y) for x, y in both.T.tolist()])

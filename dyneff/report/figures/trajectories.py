@@ -18,27 +18,19 @@ def trajectories(case: Case) -> Figure | None:
     if not rows or not case.result.deciding:
         return None
     labels = table.group(rows, ["label"])
-    units = [
-        _unit(table.take(rows, labels[name,])) for name in ("best", "median", "worst") if (name,) in labels
-    ]
+    units = [_unit(table.take(rows, labels[name,])) for name in ("best", "median", "worst") if (name,) in labels]
     caption = f"{place(case.result.trials[case.result.deciding[0]])}Checkpoint {rows['checkpoint'][0]}, the "
-    caption += (
-        "first by id. Units of all strata are ordered by M3, the error of the future, broken ones last. "
-    )
+    caption += "first by id. Units of all strata are ordered by M3, the error of the future, broken ones last. "
     panels: list[Arena] | list[Plot]
     if discs := case.study.fact("discs"):
         panels = [arena(unit, discs) for unit in units]
-        caption += (
-            "Discs are drawn to scale where they truly are at the anchor, and each track ends in a marker."
-        )
+        caption += "Discs are drawn to scale where they truly are at the anchor, and each track ends in a marker."
     else:
         fields = case.study.fact("fields") or sorted(set(rows["field"].tolist()))
         shown = [_most_changed(case, unit, fields) for unit in units]
         panels = [_plot(*pair) for row in zip(*shown, strict=True) for pair in zip(units, row, strict=True)]
         if len(fields) > MOST_FIELDS:
-            caption += (
-                f"Of {len(fields)} fields, each unit shows the {MOST_FIELDS} that its edit changes most."
-            )
+            caption += f"Of {len(fields)} fields, each unit shows the {MOST_FIELDS} that its edit changes most."
     words = {
         "edited": "true future with the edit",
         "patched": f"model, {case.claim.route}",

@@ -96,9 +96,7 @@ class Auditor:
         if self.expect:
             result = result.changed(expected_version=proofs.check_expected(study, self.expect, found))
         else:
-            found.not_checked.append(
-                "That this is the digest which the author published: give it with --expect."
-            )
+            found.not_checked.append("That this is the digest which the author published: give it with --expect.")
         with found.checking("The files"):
             files.check_copies(study, found)
             files.check_trained(study, self.others, found)
@@ -111,9 +109,7 @@ class Auditor:
                 recorded = binding.result.model_dump(include={"outcome", "claims"})
                 result = result.changed(**recorded, standing=level, standing_reasons=reasons)
                 ledgers = listed([each.name for each in (study, *self.others)])
-                found.checked.append(
-                    f"The standing, worked out again from the locks and ledgers of {ledgers}."
-                )
+                found.checked.append(f"The standing, worked out again from the locks and ledgers of {ledgers}.")
         return result
 
     def _close(self, result: Audit) -> Audit:

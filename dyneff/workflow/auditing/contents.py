@@ -46,9 +46,7 @@ def check_page(study: Study, manifest: Manifest, at_hand: Sequence[Judged], foun
     if not (path := study.workspace / PAGE).exists():
         found.problems.append(f"{PAGE} was removed from the bundle")
     elif (page := fresh_page(study, at_hand)) is None:
-        found.not_checked.append(
-            f"{PAGE}, since the scores that it is drawn from are absent. Do not rely on it."
-        )
+        found.not_checked.append(f"{PAGE}, since the scores that it is drawn from are absent. Do not rely on it.")
     elif page.encode() == path.read_bytes():
         found.checked.append(f"{PAGE} is the page that these contents give.")
     elif manifest.dyneff == metadata.version("dyneff"):

@@ -33,9 +33,7 @@ def check_copies(study: Study, found: Findings) -> None:
     if count := len(every) - len(absent):
         found.checked.append(f"The registered copy of {counted(count, 'pinned file')}.")
     if absent:
-        found.not_checked.append(
-            f"Registered copies that are absent, as those of large files are: {listed(absent)}."
-        )
+        found.not_checked.append(f"Registered copies that are absent, as those of large files are: {listed(absent)}.")
 
 
 def check_pinned(study: Study, draft: Draft | None, found: Findings) -> None:

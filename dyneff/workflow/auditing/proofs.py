@@ -46,9 +46,7 @@ def check_proofs(study: Study, roots: Sequence["Certificate"], found: Findings) 
         found.warnings.append(f"A root was given, but version {len(study.versions)} has no time stamp.")
 
 
-def _check_stamp(
-    study: Study, entry: str, proof: Proved, roots: Sequence["Certificate"], found: Findings
-) -> None:
+def _check_stamp(study: Study, entry: str, proof: Proved, roots: Sequence["Certificate"], found: Findings) -> None:
     about = f"The time stamp of version {proof.version} from {proof.url}"
     if not (proof.token and proof.stamped):
         raise RefusedError(f"{about} is in the ledger without its reply or its time")
@@ -56,10 +54,7 @@ def _check_stamp(
     label = study.relative(path)
     if not path.is_file():
         raise RefusedError(f"{label} was removed: the ledger names it")
-    if (
-        path.stat().st_size > timestamp.MAX_REPLY_BYTES
-        or digest_bytes(reply := path.read_bytes()) != proof.token
-    ):
+    if path.stat().st_size > timestamp.MAX_REPLY_BYTES or digest_bytes(reply := path.read_bytes()) != proof.token:
         raise RefusedError(f"{label} was edited: its content does not give its name")
     if timestamp.available():
         try:
@@ -89,14 +84,9 @@ def _order(study: Study, entry: str, version: int, stamped: str) -> tuple[bool, 
     if not exposures:
         return False, "no confirmation score is recorded yet."
     # An authority's time is often cut to whole seconds, so the ledger's order must agree with it.
-    before = [
-        (name, of) for name, of in exposures if ledger.time(name) <= stamped or ledger.precedes(name, entry)
-    ]
+    before = [(name, of) for name, of in exposures if ledger.time(name) <= stamped or ledger.precedes(name, entry)]
     if not before:
         first = moment(ledger.time(exposures[0][0]))
         return False, f"it precedes the first confirmation score, which the author's clock puts at {first}."
     name, of = next((each for each in before if each[1] == version), before[0])
-    return (
-        True,
-        f"it does not precede the first confirmation score of version {of} ({moment(ledger.time(name))}).",
-    )
+    return (True, f"it does not precede the first confirmation score of version {of} ({moment(ledger.time(name))}).")

@@ -42,9 +42,7 @@ def check_scores(study: Study, found: Findings, bundled: bool) -> list[Judged]:
             f"Scores that are absent, so that their outcomes are only the ledger's word: {listed(absent)}."
         )
     if binding and binding.id in absent:
-        found.warnings.append(
-            "The outcome above was not judged again: the binding attempt's scores are absent."
-        )
+        found.warnings.append("The outcome above was not judged again: the binding attempt's scores are absent.")
     return kept
 
 
@@ -59,9 +57,7 @@ def _rebuild(study: Study, attempt: Attempt, reader: Reader) -> None:
     if not tables:
         return
     if tables.keys() & set(DERIVED) or digest_tables(tables) != attempt.result.rows:
-        raise RefusedError(
-            f"{study.relative(folder)} was edited: its rows do not give the digest in the ledger"
-        )
+        raise RefusedError(f"{study.relative(folder)} was edited: its rows do not give the digest in the ledger")
     write_database(database_path(study, attempt.id), tables, Judgement(outcome="inconclusive", claims={}))
 
 
@@ -85,9 +81,7 @@ def _check_attempt(study: Study, attempt: Attempt, found: Findings, bundled: boo
     if fresh.complete != recorded.complete or any(
         claim.role != recorded.claims[name].role for name, claim in fresh.claims.items()
     ):
-        raise RefusedError(
-            f"judging the scores of {attempt.id} again does not give the outcomes in the ledger"
-        )
+        raise RefusedError(f"judging the scores of {attempt.id} again does not give the outcomes in the ledger")
     found.checked.append(f"The rows of {attempt.id}, and a fresh judgement of them.")
     doubts = [f"The reasons in the ledger for {attempt.id}"] * (fresh.summaries() != recorded.claims)
     doubts += [] if bundled else _edited_decisions(study, judged)
@@ -95,9 +89,7 @@ def _check_attempt(study: Study, attempt: Attempt, found: Findings, bundled: boo
     if (writer := attempt.started.environment.libraries.get("dyneff")) == metadata.version("dyneff"):
         found.problems += [f"{what} were edited: the scores give others" for what in doubts]
     else:
-        found.not_checked += [
-            f"{what}: dyneff {writer} wrote them, and this one gives others." for what in doubts
-        ]
+        found.not_checked += [f"{what}: dyneff {writer} wrote them, and this one gives others." for what in doubts]
     return judged
 
 
