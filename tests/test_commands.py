@@ -38,6 +38,7 @@ def test_verify_prints_the_contract(tmp_path, capsys):
         pytest.param(["verify", "toy"], 2, "--scores", id="table-without-scores"),
         pytest.param(["verify", "toy", "--scores", "absent.csv"], 2, "no such file", id="absent-scores"),
         pytest.param(["verify", "toy", "--scores", "x", "--retrain"], 2, "--retrain needs", id="nothing-to-retrain"),
+        pytest.param(["verify", "toy", "--scores", ""], 2, "no such file", id="blank-scores"),
         pytest.param(["verify", "toy", "--force"], 2, "--force", id="no-override"),
         pytest.param(["verify", "toy", "--jobs", "0"], 2, "--jobs", id="no-jobs"),
         pytest.param(["amend", "toy.json", "--reason", "why"], 2, "nothing to amend", id="amend-nothing"),
@@ -218,3 +219,48 @@ def test_light_commands_stay_light(tmp_path, arguments, unwanted):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode in (0, 12)
     assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & set(unwanted.split())
+
+
+def test_a_recipe_must_be_the_one_that_made_the_weights(tmp_path):
+    space = planted(tmp_path, TRAINED | {"panels.p.weights": "w"})
+    dyneff.train(space.file, workspace=tmp_path)
+    with (tmp_path / "planted.py").open("a") as code:
+        code.write("# a comment changes no setting\n")
+    assert not dyneff.check(space.file, workspace=tmp_path).problems
+    space.change({"panels.p.train.updates": 500})
+    for command in (dyneff.train, dyneff.register):
+        with pytest.raises(dyneff.InputError, match="was trained otherwise"):
+            command(space.file, workspace=tmp_path)
+
+
+def test_an_absolute_weights_folder(tmp_path):
+    planted(tmp_path / "elsewhere")
+    space = planted(tmp_path / "w", {"panels.p.checkpoints": ["a", "b"], "panels.p.weights": f"{tmp_path}/elsewhere"})
+    assert space.register().verify().exit_code == 0
+    assert str(tmp_path) not in (tmp_path / "w/registry/toy/v1.lock.json").read_text()
+
+
+def test_a_pinned_folder_follows_links(tmp_path):
+    for name in ("assets", "big"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "assets/data").symlink_to(tmp_path / "big")
+    (tmp_path / "big/back").symlink_to(tmp_path / "assets")
+    (tmp_path / "big/k.txt").write_text("1")
+    space = tabled(tmp_path, {"files": ["assets"]}).register()
+    (tmp_path / "big/k.txt").write_text("2")
+    with pytest.raises(dyneff.RefusedError, match=r"file assets/data/k\.txt"):
+        space.judge(GOOD)
+
+
+def test_a_workspace_cannot_pin_itself(tmp_path):
+    with pytest.raises(dyneff.InputError, match="what dyneff writes"):
+        tabled(tmp_path, {"files": ["."]}).register()
+
+
+def test_the_protocols_place_is_recorded_within_the_workspace(tmp_path):
+    space = tabled(tmp_path / "real")
+    (tmp_path / "link").symlink_to(space.folder)
+    dyneff.register(tmp_path / "link/toy.json", workspace=tmp_path / "link")
+    assert space.events("registered")[0]["source"] == "toy.json"
+    (space.folder / "toy.json").unlink()
+    assert "toy.json is gone" in dyneff.status(workspace=space.folder).studies[0].drift[0]

@@ -94,6 +94,7 @@ def test_a_broken_run_gives_no_verdict_and_is_listed(unbroken, tmp_path, order, 
     with pytest.raises(error, match=message):
         space.verify()
     assert not (space.folder / "reports/toy.html").exists()
+    assert "someone" not in space.events("ended")[0]["error"]
     shutil.copy(ROOT / "tests/toys/planted.py", space.folder)
     assert "1 broke" in texts(space.verify(), "attempts")
     assert finished(space)[0]["rows"] == unbroken[1]["rows"]

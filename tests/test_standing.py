@@ -222,3 +222,53 @@ def test_a_damaged_neighbour_cannot_hide_a_failed_study(tmp_path):
     next(tmp_path.glob("registry/other/ledger/*.json")).write_text("{}")
     with pytest.raises(dyneff.RefusedError, match="that of other fails"):
         space.judge(GOOD)
+
+
+def test_a_completion_cannot_unsettle_a_complete_claim(tmp_path):
+    space = tabled(tmp_path, {"claims.extra": {"role": "exploratory", "panel": "p", "route": "absent"}}).register()
+    assert not texts(space.judge(BAD), "attempts")
+    with pytest.raises(dyneff.InputError, match="whose evidence is complete"):
+        space.judge([None] * 5 + GOOD)
+    assert space.judge(BAD).exit_code == 10
+
+
+def test_the_same_file_completes_in_a_clone(tmp_path):
+    space = tabled(tmp_path).register()
+    space.judge([*GOOD[:4], None])
+    shutil.rmtree(tmp_path / "runs")
+    assert space.judge([*GOOD[:4], None]).exit_code == 11
+
+
+@pytest.mark.parametrize(("corrected", "code"), [pytest.param(BAD, 10, id="same"), pytest.param(GOOD, 11, id="other")])
+def test_a_misspelt_stratum_can_be_corrected_but_not_its_scores(tmp_path, corrected, code):
+    space = tabled(tmp_path).register()
+    assert space.judge(BAD, stratum="All").exit_code == 11
+    assert space.judge(corrected).exit_code == code
+
+
+def test_the_same_scores_in_another_order_were_seen(tmp_path):
+    errors = [0.51, 0.52, 0.53, 0.54, 0.55]
+    tabled(tmp_path, {"name": "first"}).register().judge(errors)
+    assert tabled(tmp_path, {"thresholds.all.error": 0.6}).register().judge(errors[::-1]).standing == "post_hoc"
+
+
+def test_the_runs_of_a_deleted_study_are_reported(tmp_path):
+    tabled(tmp_path, {"name": "first"}).register().judge(BAD)
+    shutil.rmtree(tmp_path / "registry/first")
+    (tmp_path / "runs/tensorboard/one").mkdir(parents=True)
+    (problem,) = dyneff.status(workspace=tmp_path).problems
+    assert problem.startswith("runs/first/")
+    assert texts(tabled(tmp_path).register().judge(GOOD), "storage") == problem
+
+
+def test_a_changed_reveal_does_not_make_piloted_units_new(tmp_path):
+    planted(tmp_path, {"splits.development.seed": 4, "splits.confirmation.seed": 3}).pilot()
+    assert planted(tmp_path, {"edits.push.reveal": 1}).register().verify().standing == "post_hoc"
+
+
+def test_a_weight_file_is_the_same_checkpoint_under_another_adapter(tmp_path):
+    fresh = {"splits.confirmation.seed": "registration"}
+    planted(tmp_path, fresh | FAILING | {"name": "first"}).register().verify()
+    space, code = planted(tmp_path, fresh), tmp_path / "planted.py"
+    code.write_text(code.read_text().replace("float32", "float64").replace("[0].contiguous()", "[0].double()"))
+    assert space.register().verify().standing == "post_hoc"

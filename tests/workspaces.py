@@ -124,9 +124,9 @@ class Workspace:
     def pilot(self):
         return dyneff.pilot(self.file, workspace=self.folder)
 
-    def judge(self, errors):
+    def judge(self, errors, stratum="all"):
         """Verify a table study on one error for each unit. None leaves a unit out."""
-        rows = [f"a,all,patched,{unit},{error}" for unit, error in enumerate(errors) if error is not None]
+        rows = [f"a,{stratum},patched,{unit},{error}" for unit, error in enumerate(errors) if error is not None]
         (self.folder / "scores.csv").write_text("\n".join(["checkpoint,stratum,route,unit,error", *rows]))
         return self.verify(scores="scores.csv")
 

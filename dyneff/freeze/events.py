@@ -19,9 +19,11 @@ class Checkpoint(Record):
     """Of the tensors' values, whatever file they came in. None until a recipe has been trained."""
     recipe: Digest | None = None
     """Of all that training depends on, if dyneff trains it."""
+    file: Digest | None = None
+    """Of a pinned file with the panel's `key` and `prefix`, whatever the adapter makes of it."""
 
     def same(self, other: "Checkpoint") -> bool:
-        return bool({self.tensors, self.recipe} & {other.tensors, other.recipe} - {None})
+        return bool({self.tensors, self.recipe, self.file} & {other.tensors, other.recipe, other.file} - {None})
 
 
 class UnitsUsed(Record):
@@ -79,6 +81,8 @@ class Trained(Record):
     kind: Literal["trained"] = "trained"
     checkpoint: Checkpoint
     file: Digest
+    settings: Digest | None = None
+    """Of the recipe without the user's code. None when no such code took part."""
     loss: float
     units: tuple[UnitsUsed, ...]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dyneff.core.record import digest
+from dyneff.core.record import bare, digest
 from dyneff.freeze.events import UnitsUsed
 from dyneff.freeze.lock import Lock, weight_pin
 from dyneff.protocol.model import Protocol
@@ -20,8 +20,8 @@ def source_pins(lock: Lock) -> dict[str, str]:
     return {name: value for name, value in lock.files.items() if name not in weights}
 
 
-def recipe_digest(lock: Lock, panel: str, checkpoint: str) -> str | None:
-    """Of all that the trained weights depend on."""
+def recipe_digest(lock: Lock, panel: str, checkpoint: str, code: bool = True) -> str | None:
+    """Of all that the trained weights depend on, with or without the pinned code."""
     protocol, spec = lock.protocol, lock.protocol.panels[panel]
     if not (spec.train and spec.model and protocol.world):
         return None
@@ -35,21 +35,23 @@ def recipe_digest(lock: Lock, panel: str, checkpoint: str) -> str | None:
             "strata": {name: protocol.strata[name].plain() for name in protocol.strata_in(spec.train.split)},
             "horizon": protocol.horizon_of(spec.train.split),
             "world": protocol.model_dump(mode="json", include={"world", "visible", "actions"}),
-            "code": {} if spec.model.built_in and protocol.world.built_in else source_pins(lock),
+            "code": source_pins(lock) if code and not (spec.model.built_in and protocol.world.built_in) else {},
         }
     )
 
 
 def units_used(protocol: Protocol, blocks: Sequence[Units]) -> UnitsUsed:
-    """The marks are, in each block and stratum, the first unit and the lowest fingerprints.
+    """The marks are, in each block and stratum, the random stream, the first unit and the lowest fingerprints.
 
-    Any two draws from one seed share the first, and two samples of one fixed pool likely share the lowest.
+    The stream survives a change of edit or of `where`. Two samples of one fixed pool likely share the lowest.
     """
+    world = protocol.world.use if protocol.world else ""
     split, marks = blocks[0].split, set()
     for units in blocks:
         for stratum in protocol.strata_in(split):
-            own = units.roster["fingerprint"][units.roster["stratum"] == stratum]
-            marks |= {own[0], *sorted(own)[:2]}
+            inside = units.roster["stratum"] == stratum
+            own, stream = units.roster["fingerprint"][inside], str(units.keys[inside][0])
+            marks |= {bare(digest([world, protocol.strata[stratum].scenes, stream]))[:16], own[0], *sorted(own)[:2]}
     prints = np.concatenate([units.roster["fingerprint"] for units in blocks])
     return UnitsUsed(
         split=split,

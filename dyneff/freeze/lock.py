@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
@@ -49,8 +50,15 @@ def digest_file(path: Path) -> str:
 
 def weight_pin(protocol: Protocol, panel: str, checkpoint: str) -> str | None:
     """The name that a checkpoint's file is pinned under. A lock holds no absolute path."""
-    path = protocol.panels[panel].weight_file(checkpoint)
-    return _outside(path, panel, checkpoint) if path and is_absolute(path) else path
+    spec = protocol.panels[panel]
+    path = spec.weight_file(checkpoint)
+    if not path or not is_absolute(path):
+        return path
+    return (
+        f"{_outside(spec.weights, panel)}/{checkpoint}.safetensors"
+        if spec.weights
+        else _outside(path, panel, checkpoint)
+    )
 
 
 def _outside(path: str, *owners: str) -> str:
@@ -59,17 +67,21 @@ def _outside(path: str, *owners: str) -> str:
 
 def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
     """The pinned files that are not weights. A folder stands for all its files that are not hidden."""
-    found = {}
+    found: dict[str, Path] = {}
     listed = [*protocol.files, *([protocol.table.units] if protocol.table and protocol.table.units else [])]
     for name in listed:
-        if not (folder / name).is_dir():
-            found[Path(name).as_posix()] = folder / name
-            continue
-        for path in sorted((folder / name).rglob("*")):
-            inner = path.relative_to(folder / name)
-            if path.is_file() and not any(part.startswith(".") or part == "__pycache__" for part in inner.parts):
-                found[(name / inner).as_posix()] = path
+        found |= {inner.as_posix(): folder / inner for inner in _walk(folder, Path(name), ())}
     return found
+
+
+def _walk(folder: Path, name: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, since the user's code follows them, but not round in a circle."""
+    if not (folder / name).is_dir():
+        yield name
+    elif (real := (folder / name).resolve()) not in above:
+        for path in sorted(real.iterdir()):
+            if not path.name.startswith(".") and path.name != "__pycache__" and path.exists():
+                yield from _walk(folder, name / path.name, (*above, real))
 
 
 def pinned_files(protocol: Protocol, folder: Path) -> dict[str, Path]:

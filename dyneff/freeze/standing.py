@@ -105,7 +105,9 @@ def _tried_before(protocol: Protocol, own: Sequence[Attempt], others: Sequence[S
             if last and last.result.outcome == "supported":
                 continue
             for theirs, fields in _tested(version.lock.protocol, exposed):
-                if mine := next((each for each, edited in ours if each.same(theirs) and edited & fields), None):
+                renamed = fields - protocol.scales.keys()  # a field that is gone may be ours under its old name
+                alike = (each for each, edited in ours if each.same(theirs) and (edited & fields or renamed))
+                if mine := next(alike, None):
                     end = f"ended {words(last.result.outcome or '')}" if last else "was never finished"
                     yield (
                         f"The study {other.name} had put checkpoint {mine.id} to a confirmatory test of the "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dyneff.core.errors import RefusedError
 from dyneff.core.files import write_file
-from dyneff.core.record import digest_bytes
+from dyneff.core.record import digest, digest_bytes
 from dyneff.freeze.events import Checkpoint, Trained
 from dyneff.freeze.identity import recipe_digest, units_used
 from dyneff.freeze.lock import Lock, digest_file, weight_pin
@@ -46,7 +46,9 @@ def identify(pool: Pool, lock: Lock, wanted: Sequence[Weights]) -> list[Ready]:
 
 def _checkpoint(lock: Lock, weights: Weights, tensors: str | None) -> Checkpoint:
     recipe = recipe_digest(lock, weights.panel, weights.checkpoint)
-    return Checkpoint(panel=weights.panel, id=weights.checkpoint, tensors=tensors, recipe=recipe)
+    panel = lock.protocol.panels[weights.panel]
+    file = digest([weights.digest, panel.key, panel.prefix]) if weights.digest else None
+    return Checkpoint(panel=weights.panel, id=weights.checkpoint, tensors=tensors, recipe=recipe, file=file)
 
 
 def trained(
@@ -86,8 +88,14 @@ def trained(
 
         for number, (content, tensors, loss) in pool.stream("Training", jobs, [r.updates for r in recipes], partly):
             weights, units = missing[number], units_used(lock.protocol, jobs[number].blocks)
+            checkpoint = _checkpoint(lock, weights, tensors)
+            settings = recipe_digest(lock, weights.panel, weights.checkpoint, code=False)
             event = Trained(
-                checkpoint=_checkpoint(lock, weights, tensors), file=digest_bytes(content), loss=loss, units=(units,)
+                checkpoint=checkpoint,
+                file=digest_bytes(content),
+                settings=None if settings == checkpoint.recipe else settings,
+                loss=loss,
+                units=(units,),
             )
             write_file(study.workspace / stored_path(event.file), content)
             study.ledger.append(event)

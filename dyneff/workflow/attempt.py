@@ -1,5 +1,6 @@
 """The bookkeeping of one attempt: its start, what it uses, its first confirmation score, and its end."""
 
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -81,4 +82,5 @@ def _cause(study: Study, error: BaseException) -> str:
         return error.strerror or type(error).__name__
     lines = str(error).splitlines() if isinstance(error, DyneffError) else []
     cause = (lines[-1] if "Traceback" in str(error) else lines[0]) if lines else type(error).__name__
-    return cause.replace(str(study.workspace), ".")[:300].encode(errors="replace").decode()
+    cause = re.sub(r"(?<![\w.:/])(/[^/'\"\n]+)+/", "…/", cause.replace(f"{study.workspace}/", ""))
+    return cause[:300].encode(errors="replace").decode()

@@ -34,7 +34,7 @@ def caveats(
         "broke": sum(each.ended is not None and each.ended.status == "broken" for each in runs),
         "interrupted": sum(each.ended is not None and each.ended.status == "interrupted" for each in runs),
         "had incomplete evidence": sum(
-            each.finished and not each.result.complete and each is not binding for each in runs
+            each.finished and not each.result.complete and each.id != binding.id for each in runs
         ),
         "refused": len(study.ledger.of(Refused)),
     }

@@ -20,6 +20,7 @@ from dyneff.runtime.pool import Pool
 from dyneff.runtime.usercode import UserCodeError
 from dyneff.workflow.compute import Compute
 from dyneff.workflow.preflight import Baseline, Preflight
+from dyneff.workflow.recipes import require_true_recipes
 from dyneff.workflow.workspace import Draft
 from dyneff.worlds.units import matches
 
@@ -55,6 +56,7 @@ class Examined:
 
 def examine(draft: Draft, compute: Compute) -> Examined:
     protocol = draft.source.protocol
+    require_true_recipes(draft)
     judged = {claim.split for claim in protocol.claims.values()}
     splits = {name: split.plain() for name, split in protocol.splits.items()}
     for name, split in splits.items():

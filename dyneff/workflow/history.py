@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 from dyneff.core.text import counted
 from dyneff.core.verdict import Amendment, Event, Proof, words
 from dyneff.freeze import events
 from dyneff.freeze.attempts import Attempt, attempts_in, bindings, standing_attempt
 from dyneff.freeze.lock import compare
-from dyneff.freeze.registry import Study, Version
+from dyneff.freeze.registry import Study, Version, study_names
 from dyneff.freeze.standing import is_late, standing
 from dyneff.report.dossier import Registration
 
@@ -119,10 +120,21 @@ def state_of(study: Study, others: Sequence[Study]) -> str:
 
 
 def unknown_runs(study: Study) -> list[str]:
+    """The study's own, and those of studies whose ledger is gone, which might bear on its standing."""
     known = {attempt.id for attempt in attempts_in(study.ledger)}
-    return [
-        f"{study.relative(path)} is a run folder that the ledger does not know. Entries were removed, or this "
-        "checkout is older than the run."
-        for path in sorted(study.runs.glob("*/"))
-        if path.is_dir() and path.name not in known
-    ]
+    own = [_unknown(study.workspace, path) for path in sorted(study.runs.glob("*/")) if path.name not in known]
+    return own + orphaned_runs(study.workspace)
+
+
+def orphaned_runs(workspace: Path) -> list[str]:
+    names = study_names(workspace)
+    # Other tools write to runs/ too. A study's folder is told by the lock file that dyneff leaves in it.
+    folders = (path.parent for path in sorted(workspace.glob("runs/*/.lock")) if path.parent.name not in names)
+    return [_unknown(workspace, path) for folder in folders for path in sorted(folder.glob("*/"))]
+
+
+def _unknown(workspace: Path, path: Path) -> str:
+    return (
+        f"{path.relative_to(workspace).as_posix()} is a run folder that the ledger does not know. Entries were "
+        "removed, or this checkout is older than the run."
+    )

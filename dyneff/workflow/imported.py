@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from dyneff.core import table
+from dyneff.core.decisions import Judgement
 from dyneff.core.errors import InputError, RefusedError
+from dyneff.core.record import digest_bytes
 from dyneff.core.series import SERIES_COLUMNS
 from dyneff.core.table import Table, Tables
 from dyneff.core.text import counted
@@ -16,11 +18,16 @@ from dyneff.freeze.events import UnitsUsed
 from dyneff.freeze.lock import digest_file
 from dyneff.protocol.document import read_text
 from dyneff.protocol.model import Protocol
+from dyneff.protocol.variants import metrics_in
+from dyneff.rules.judge import judge
 from dyneff.store.score_cells import clean
 from dyneff.store.score_file import read_scores
 from dyneff.workflow.attempt import Running
 from dyneff.workflow.results import load_results
 from dyneff.workflow.workspace import Draft, PathLike
+
+_VARIED = 5
+_MARKS = 64
 
 
 @dataclass(frozen=True)
@@ -47,29 +54,47 @@ def import_scores(draft: Draft, given: PathLike) -> Imported:
 
 
 def store_scores(running: Running, protocol: Protocol, imported: Imported, completes: Binding | None) -> Tables:
-    scores, running.notes = imported.tables["scores"], list(imported.notes)
-    if completes and completes.last:
+    tables, running.notes = imported.tables, list(imported.notes)
+    # The very same file needs no stored scores to agree with them, as in a fresh clone.
+    if completes and completes.last and {each.started.scores_file for each in completes.attempts} != {imported.file}:
         if (stored := load_results(running.study, completes.last)) is None:
             raise RefusedError(
                 f"The binding attempt's scores are not in runs/{running.study.name}, and a completion must keep "
                 "them: restore that folder, or amend the study"
             )
-        scores, differing = _completed(protocol, stored.get("scores", {}), scores)
+        scores, differing = _completed(protocol, stored.get("scores", {}), tables["scores"])
+        tables = tables | {"scores": scores}
+        _require_settled(judge(protocol, stored), judge(protocol, tables))
         if differing:
             running.notes.append(
                 f"the last file differs in {counted(differing, 'row')} already stored, which were kept"
             )
-    marks = (imported.file,)
+    marks, count = (imported.file, *_marks(protocol, tables["scores"])), table.size(tables["scores"])
     running.drew(
-        [
-            UnitsUsed(
-                split="imported rows", role="confirmation", count=table.size(scores), digest=imported.file, marks=marks
-            )
-        ],
-        [],
+        [UnitsUsed(split="imported rows", role="confirmation", count=count, digest=imported.file, marks=marks)], []
     )
     running.expose()
-    return imported.tables | {"scores": scores}
+    return tables
+
+
+def _marks(protocol: Protocol, scores: Table) -> list[str]:
+    """The same scores in another order, format or naming are still the same. Near-constant ones tell nothing."""
+    groups = list(table.group(scores, ["checkpoint", "route"]).values())
+    columns = (np.unique(scores[name][rows]) for name in metrics_in(protocol) for rows in groups)
+    return sorted(digest_bytes(values.astype("<f8").tobytes())[-16:] for values in columns if len(values) >= _VARIED)[
+        :_MARKS
+    ]
+
+
+def _require_settled(before: Judgement, after: Judgement) -> None:
+    """What was judged on complete evidence stays as it was."""
+    for name, claim in before.claims.items():
+        for old, new in zip(claim.trials, after.claims[name].trials, strict=False):
+            if old.complete and not new.complete:
+                raise InputError(
+                    f"The file adds rows to the claim {name}, whose evidence is complete ({new.problems[0]}): "
+                    "give the same units as before, with those that were missing"
+                )
 
 
 def _codes(rows: Table, names: list[str]) -> Array:
@@ -84,9 +109,14 @@ def _completed(protocol: Protocol, stored: Table, new: Table) -> tuple[Table, in
         return new, 0
     features = {key for claim in protocol.claims.values() for where, _ in claim.subsets for key in where}
     both, count = table.stack([stored, new]), table.size(stored)
-    keys, whole = (_codes(both, [*SERIES_COLUMNS, "stratum", "unit", *sorted(features)]), _codes(both, list(both)))
+    keys, whole = _codes(both, [*SERIES_COLUMNS, "stratum", "unit", *sorted(features)]), _codes(both, list(both))
     # A row that was stored twice over is one score, so keeping it once loses nothing.
-    _, once = np.unique(whole[:count], return_index=True)
-    known = np.isin(keys[count:], keys[:count])
+    _, kept = np.unique(whole[:count], return_index=True)
+    # Nor does correcting a misspelt stratum, where the rest of the row is the same.
+    rest = _codes(both, [name for name in both if name != "stratum"])
+    strata = {name for claim in protocol.claims.values() for name in protocol.strata_of(claim)}
+    misspelt = np.array([name not in strata for name in stored["stratum"][kept]]) & np.isin(rest[kept], rest[count:])
+    kept = kept[~misspelt]
+    known = np.isin(keys[count:], keys[kept])
     overruled = int((known & ~np.isin(whole[count:], whole[:count])).sum())
-    return table.take(both, np.concatenate([once, count + np.flatnonzero(~known)])), overruled
+    return table.take(both, np.concatenate([kept, count + np.flatnonzero(~known)])), overruled

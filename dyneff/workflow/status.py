@@ -5,7 +5,7 @@ from dyneff.core.record import Digest, Record
 from dyneff.core.text import moment
 from dyneff.core.verdict import Event
 from dyneff.freeze.registry import Study, study_names
-from dyneff.workflow.history import state_of, timeline, unknown_runs
+from dyneff.workflow.history import orphaned_runs, state_of, timeline, unknown_runs
 from dyneff.workflow.workspace import Draft, PathLike, command, draft_of, drift, find_study, open_workspace
 
 RECENT = 5
@@ -24,6 +24,8 @@ class StudyStatus(Record):
 
 class Status(Record):
     studies: tuple[StudyStatus, ...]
+    problems: tuple[str, ...]
+    """Runs of studies whose ledger is gone."""
 
     @property
     def exit_code(self) -> int:
@@ -40,7 +42,7 @@ class Status(Record):
             if hidden := len(each.history) - len(recent):
                 lines.append(f"  ({hidden} earlier entries: dyneff status {each.study})")
             blocks.append("\n".join([*lines, *(f"  {moment(event.time)}  {event.text}" for event in recent)]))
-        return "\n\n".join(blocks) or "There is no study here yet. Start one with `dyneff init`."
+        return "\n\n".join([*blocks, *self.problems]) or "There is no study here yet. Start one with `dyneff init`."
 
 
 DAMAGED = "fails its checks"
@@ -60,9 +62,8 @@ def status(study: PathLike | None = None, *, workspace: PathLike = ".") -> Statu
             studies[name] = Study(root, name)
         except RefusedError as error:
             damaged[name] = StudyStatus(study=name, state=DAMAGED, problems=tuple(error.problems))
-    return Status(
-        studies=tuple(damaged.get(name) or _one(studies[name], list(studies.values()), draft) for name in wanted)
-    )
+    listed = tuple(damaged.get(name) or _one(studies[name], list(studies.values()), draft) for name in wanted)
+    return Status(studies=listed, problems=tuple(orphaned_runs(root)))
 
 
 def _one(study: Study, studies: list[Study], draft: Draft | None) -> StudyStatus:
@@ -70,6 +71,8 @@ def _one(study: Study, studies: list[Study], draft: Draft | None) -> StudyStatus
     if version:
         try:
             changes = [str(each) for each in drift(study, version, draft or draft_of(study, version))]
+            if not draft and not (study.workspace / version.event.source).exists():
+                changes.append(f"{version.event.source} is gone, so `verify` runs the protocol as it was frozen")
         except DyneffError as error:
             changes = error.problems
     return StudyStatus(
@@ -78,6 +81,6 @@ def _one(study: Study, studies: list[Study], draft: Draft | None) -> StudyStatus
         version=version.number if version else None,
         digest=version.digest if version else None,
         drift=tuple(changes),
-        problems=tuple(unknown_runs(study)),
+        problems=tuple(text for text in unknown_runs(study) if f"runs/{study.name}/" in text),
         history=timeline(study),
     )

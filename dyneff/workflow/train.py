@@ -10,6 +10,7 @@ from dyneff.runtime.checkpoints import trained
 from dyneff.runtime.context import Weights
 from dyneff.runtime.execution import draw_splits
 from dyneff.workflow.compute import LOCAL, Compute, fixed_seeds, require_world
+from dyneff.workflow.recipes import require_true_recipes
 from dyneff.workflow.workspace import PathLike, command, read_draft, turn
 
 
@@ -39,6 +40,7 @@ def train(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
     draft = read_draft(file, workspace)
     protocol = require_world(draft, "train")
     draft.require_files(unless_trainable=True)
+    require_true_recipes(draft)
     recipes = {name: panel.train for name, panel in protocol.panels.items() if panel.train}
     if not recipes:
         raise InputError(f"{file}: no panel has a `train` recipe, so there is nothing to train")

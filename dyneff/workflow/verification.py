@@ -47,7 +47,7 @@ class Verification:
         steps += [("repeat", known[0] if known else None)] if retrain or not steps else []
         made = [
             self.imported(purpose, binding, scores)
-            if scores
+            if scores is not None
             else self.computed(purpose, binding, retrain and purpose == "repeat")
             for purpose, binding in steps
         ]

@@ -1,5 +1,6 @@
 """`verify`: refuse, or run the latest version, store, judge and report."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from dyneff.core.errors import InputError
@@ -30,6 +31,8 @@ def verify(
         raise InputError(f"--scores is for table studies, and {found.name} runs its own models")
     if retrain and not any(panel.train for panel in protocol.panels.values()):
         raise InputError(f"--retrain needs a panel with a `train` recipe, and {found.name} has none")
+    if not draft.path.exists():
+        print(f"{draft.relative} is gone, so the registered protocol is run as it was frozen", file=sys.stderr)
     from dyneff.workflow.verification import Verification  # a refusal needs none of this
 
     with turn(found.workspace, found.name) as current:

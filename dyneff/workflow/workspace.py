@@ -78,7 +78,7 @@ def read_draft(
 ) -> Draft:
     """`fill` gives top-level values to put in before validating."""
     root = open_workspace(workspace)
-    path = Path(os.path.abspath(root / file))  # noqa: PTH100 (a link stands where it is, not where it points)
+    path = (root / file).parent.resolve() / Path(file).name  # a linked file stands where it is, not where it points
     document = read_document(path, str(file))
     if fill and isinstance(document.value, dict):
         document.value |= fill(document.value)
@@ -86,6 +86,11 @@ def read_draft(
     check_limits(source.protocol, str(file))
     if source.protocol.name.lower() == "index":
         raise source.document.error([(("name",), "is taken by reports/index.html: choose another")])
+    changing = [path, *(root / name for name in ("registry", "runs", "reports"))]
+    for index, name in enumerate(source.protocol.files):
+        if any(each.is_relative_to((path.parent / name).resolve()) for each in changing):
+            problem = "takes in the protocol or what dyneff writes: list your own files and folders instead"
+            raise document.error([(("files", index), problem)])
     return Draft(root, path, source, make_lock(source.protocol, source.folder))
 
 

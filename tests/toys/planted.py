@@ -46,7 +46,7 @@ def trip():
         except FileNotFoundError:
             continue
         if name == "raise":
-            raise ValueError("as ordered")
+            raise ValueError("as ordered in /home/someone/secret/data.npy")
         if name == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         if name == "edit":
