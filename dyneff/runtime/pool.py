@@ -25,6 +25,8 @@ _ENVIRONMENT = {
     # glibc would hand each freed activation back to the kernel, and fault it in again a moment later.
     **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000"),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # loky would take a worker that has loaded a model for one that leaks, and restart it.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
 IDLE_SECONDS = 120
 """How long local workers wait for another call, which then need not import torch again."""
