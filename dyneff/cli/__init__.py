@@ -1,5 +1,6 @@
 """The `dyneff` command."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -29,4 +30,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects and no garbage. Collecting among them, then and at exit, is a fifth of a quick command.
+    gc.set_threshold(200_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import torch
@@ -27,11 +27,10 @@ class Rolled:
     @property
     def bounded(self) -> Array:
         """[unit]: whether every hidden and decoded state is finite, with a norm within the limit."""
-        norms = [
-            torch.stack([leaf.reshape(len(leaf), -1).square().sum(1) for leaf in float_leaves(state).values()]).sum(0)
-            for state in self.states
-        ]
-        largest = torch.cat([torch.stack(norms, 1), self.decoded.square().sum(2)], 1).amax(1)
+        largest = torch.linalg.vector_norm(self.decoded, dim=2).amax(1).square()
+        for state in self.states:
+            parts = (leaf.reshape(len(leaf), -1) for leaf in float_leaves(state).values())
+            largest = largest.maximum(reduce(torch.add, ((part * part).sum(1) for part in parts)))
         within: Array = to_array(largest) <= NORM_LIMIT**2
         return within
 

@@ -1,7 +1,10 @@
 """What runs in a worker process. The user's code is imported here and nowhere else."""
 
+import atexit
+import gc
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -22,6 +25,8 @@ def start(parent: int) -> None:
     """Set up a local worker, which never outlives its coordinator."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a print in the user's code must not land in `--json`
+    gc.set_threshold(200_000)
+    atexit.register(_leave)  # first in, so it runs after the user's own
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -29,6 +34,12 @@ def start(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _leave() -> None:
+    """Taking torch apart object by object would keep the coordinator waiting for half a second."""
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def execute(context: Context, job: Job[Result]) -> Result:
