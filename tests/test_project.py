@@ -60,7 +60,9 @@ def test_the_public_names_resolve():
     assert [name for name in dyneff.__all__ if getattr(dyneff, name).__name__ != name] == []
 
 
-@pytest.mark.parametrize(("workspace", "name"), [(".", "paper"), (".", "beyond"), ("examples/pendulum", "pendulum")])
+@pytest.mark.parametrize(
+    ("workspace", "name"), [(".", "paper"), (".", "beyond"), (".", "beyond-lstm"), ("examples/pendulum", "pendulum")]
+)
 def test_bundled_studies_are_as_registered_and_reported(workspace, name):
     (study,) = dyneff.status(name, workspace=ROOT / workspace).studies
     assert study.drift == ()
