@@ -1,17 +1,15 @@
 """Timing one command, through the command line or the Python API."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 DYNEFF = str(Path(sys.executable).with_name("dyneff"))
 
@@ -24,35 +22,26 @@ class Timed:
     output: dict[str, Any]
 
 
-def cli(folder: Path, *arguments: str, codes: tuple[int, ...] = (0, 10, 12)) -> Timed:
+def cli(folder: Path, *arguments: str, codes: tuple[int, ...] = (0, 10, 11, 12)) -> Timed:
     """A cold start: a new interpreter and new workers."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen([DYNEFF, *arguments, "--json"], cwd=folder, stdout=out, stderr=errors)
-        while process.poll() is None:
-            with suppress(psutil.Error):  # the wait times out, or a process has just ended
-                process.wait(0.1)
-                break
-            with suppress(psutil.Error):
-                peak = max(peak, *(each.memory_info().rss for each in (process, *process.children())))
-        seconds = time.perf_counter() - start
+        start = time.perf_counter()
+        process = subprocess.Popen([DYNEFF, *arguments, "--json"], cwd=folder, stdout=out, stderr=errors)
+        # The kernel keeps the peak of a process and of those that it waited for, so nothing need poll.
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         out.seek(0)
         errors.seek(0)
-        if process.wait() not in codes:
+        if process.returncode not in codes:
             raise SystemExit(f"dyneff {' '.join(arguments)} failed:\n{errors.read()}")
-        return Timed(seconds, peak / 1e6, {} if "--help" in arguments else json.load(out))
+        return Timed(seconds, usage.ru_maxrss * 1024 / 1e6, {} if "--help" in arguments else json.load(out))
 
 
-def quickest(folder: Path, *arguments: str, before: Callable[[], object] = lambda: None) -> float:
-    """The median of five, for commands so short that polling would blur them."""
+def median_of_five(folder: Path, *arguments: str, before: Callable[[], object] = lambda: None, code: int = 0) -> float:
     times = []
     for _ in range(5):
         before()
-        start = time.perf_counter()
-        code = subprocess.run([DYNEFF, *arguments], cwd=folder, capture_output=True).returncode
-        times.append(time.perf_counter() - start)
-        if code in (1, 2):
-            raise SystemExit(f"dyneff {' '.join(arguments)} failed with exit {code}")
+        times.append(cli(folder, *arguments, codes=(code,)).seconds)
     return sorted(times)[2]
 
 

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measure import api, cli, quickest
+from measure import api, cli, median_of_five
 
 import dyneff
 
@@ -96,14 +96,14 @@ def table_study(folder: Path, units: int) -> Path:
 def quick(scratch: Path, options: argparse.Namespace) -> None:
     small, large = table_study(scratch / "small", 10), table_study(scratch / "large", 111_112)
     times = {
-        "`--help`": quickest(small, "--help"),
-        "`register` of a table study": quickest(
+        "`--help`": median_of_five(small, "--help"),
+        "`register` of a table study": median_of_five(
             small, "register", "t.yaml", before=lambda: shutil.rmtree(small / "registry")
         ),
-        "`status`": quickest(small, "status"),
+        "`status`": median_of_five(small, "status"),
     }
     (small / "t.yaml").write_text((small / "t.yaml").read_text().replace("coverage: 0.8", "coverage: 0.7"))
-    times["a refusal"] = quickest(small, "verify", "t", "--scores", "scores.csv")
+    times["a refusal"] = median_of_five(small, "verify", "t", "--scores", "scores.csv", code=3)
     shared = options.yardstick.parent
     if (published := shared / "reference/joint_composition_results.csv").exists():
         shutil.copy(shared / "examples/joint-table.yaml", small)
@@ -144,7 +144,7 @@ def commands(name: str) -> Iterator[tuple[list[str], list[str]]]:
 def every_command(scratch: Path, part: str) -> None:
     folder, name = study(scratch, part)
     twin = Path(shutil.copytree(folder, scratch / f"{part}-api"))
-    runs = {words[0]: cli(folder, *words, codes=(0, 10, 11, 12)) for words, _ in commands(name)}
+    runs = {words[0]: cli(folder, *words) for words, _ in commands(name)}
     size = f"{runs['verify'].output['rollouts']:,}"
     row(f"{part}, CLI", size, *(f"{run.seconds:.1f}" for run in runs.values()), f"{runs['verify'].megabytes:,.0f}")
     if part != "tenfold":  # start-up, which is all that the API saves, is nothing there
