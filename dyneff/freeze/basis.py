@@ -26,9 +26,7 @@ def _claim(lock: Lock, name: str) -> dict[str, Any]:
         },
     }
     if table := protocol.table:
-        counts = table.units_per_stratum
-        count = counts[claim.split or ""] if isinstance(counts, dict) else counts
-        return rules | {"units": [count, lock.files.get(table.units or "")]}
+        return rules | {"units": [table.cell_size(claim.split), lock.files.get(table.units or "")]}
     carriers = [protocol.carriers[claim.carrier]] if claim.carrier else []
     carriers += [protocol.carriers[each.basis.of] for each in carriers if isinstance(each.basis, Borrowed)]
     splits = [claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit]

@@ -99,6 +99,11 @@ class Claim(Record):
         return tuple(dict.fromkeys((*self.needs, *source)))
 
     @property
+    def features(self) -> set[str]:
+        """The unit features that `for_every` selects by."""
+        return {key for each in self.for_every or () for key in each.where}
+
+    @property
     def subsets(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """(judged, fitted) selections. An empty selection is every unit."""
         return [(each.where, each.fit) for each in self.for_every] if self.for_every else [({}, {})]

@@ -245,3 +245,7 @@ class ScoreTable(Record):
         description="The units in each cell that is judged: one number, or one for each split."
     )
     units: FilePath | None = Field(None, description="A pinned text file with each unit id on a line.")
+
+    def cell_size(self, split: str | None) -> int:
+        counts = self.units_per_stratum
+        return counts[split or ""] if isinstance(counts, dict) else counts

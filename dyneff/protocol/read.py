@@ -1,6 +1,7 @@
 """A file → a valid protocol, or every problem with it at once."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,9 @@ _STAND_INS: dict[str, Any] = {
     "claims": {"claim": {"panel": "panel", "route": "route"}},
 }
 
+Fill = Callable[[dict[str, Any]], dict[str, Any]]
+"""Gives top-level values to put in before validating."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -38,9 +42,12 @@ class Source:
     document: Document
 
 
-def read_protocol(path: Path, name: str) -> Source:
+def read_protocol(path: Path, name: str, fill: Fill | None = None) -> Source:
     """`name` is how messages call the file."""
-    return validate_document(read_document(path, name), path.parent)
+    document = read_document(path, name)
+    if fill and isinstance(document.value, dict):
+        document.value |= fill(document.value)
+    return validate_document(document, path.parent)
 
 
 def validate_document(document: Document, folder: Path) -> Source:

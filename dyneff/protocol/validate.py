@@ -12,7 +12,7 @@ from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.parts import Borrowed, Carrier, Component, Panel, Range, Where
 from dyneff.protocol.values import MAX_CLAIMS, MAX_CONTROLS, MAX_UNITS
-from dyneff.protocol.variants import metrics_in
+from dyneff.protocol.variants import features_in, metrics_in
 
 BUILT_IN_METRICS = ("M1", "M2", "M3", "M4", "M5")
 _RUN_ONLY = ("horizon", "visible", "actions", "strata", "edits", "splits", "carriers", "metrics", "scales")
@@ -99,9 +99,7 @@ class _Checker:
         for key in (*_RUN_ONLY, "diagnostics"):
             if getattr(self.protocol, key):
                 yield (key,), "does not apply to a table study: remove it"
-        claims = self.protocol.claims.values()
-        features = {key for claim in claims for where, _ in claim.subsets for key in where}
-        yield from self.distinct(("claims",), metrics_in(self.protocol) | features)
+        yield from self.distinct(("claims",), {*metrics_in(self.protocol), *features_in(self.protocol)})
 
     def run(self) -> Problems:
         protocol = self.protocol
@@ -246,7 +244,7 @@ class _Checker:
         selectors = [other for other in protocol.claims.values() if isinstance(other.rank, SmallestOf)]
         if claim.role == "confirmatory" and any(o.split == claim.split and o is not claim for o in selectors):
             yield (*at, "split"), "is also used to select a rank: confirm on rows of another `split`"
-        features = {key for where, _ in claim.subsets for key in where} - {"anchor"}
+        features = claim.features - {"anchor"}
         for name in sorted({*protocol.metrics_of(claim), *features}):
             if name.lower() in SCORE_COLUMNS:
                 yield at, f'uses "{name}" as a metric or feature, but that name is taken: rename the column'

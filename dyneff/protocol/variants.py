@@ -26,6 +26,11 @@ def metrics_in(protocol: Protocol) -> set[str]:
     return {name for claim in protocol.claims.values() for name in protocol.metrics_of(claim)}
 
 
+def features_in(protocol: Protocol) -> list[str]:
+    """Every unit feature that some claim selects by."""
+    return sorted({key for claim in protocol.claims.values() for key in claim.features})
+
+
 def claim_ranks(item: Claim | Diagnostic, selected: Mapping[str, int]) -> tuple[int | None, ...]:
     """The ranks to run: (None,) for no rank, and none at all while `from` has nothing to give."""
     if isinstance(item.rank, RankFrom):

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from dyneff.core.series import describe
+from dyneff.core.text import counted
 from dyneff.core.verdict import show, words
 from dyneff.report import wording
 
@@ -36,7 +37,7 @@ def _environment() -> Environment:
         when=wording.when,
         number=wording.number,
         percent=wording.percent,
-        plural=wording.plural,
+        counted=counted,
         sentence=wording.sentence,
         beside=_beside,
     )

@@ -57,10 +57,6 @@ def percent(share: float) -> str:
     return f"{rounded:.1f}".removesuffix(".0") + "%"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def sentence(text: str) -> str:
     """With a full stop. The first letter is kept, since it may begin a name."""
     return text if text.rstrip().endswith((".", "?", "!")) else text + "."

@@ -90,8 +90,7 @@ class Evidence:
 
     def _imported(self, found: Gathered, claim: Claim, stratum: str, where: Mapping[str, bool | float]) -> None:
         assert self.protocol.table
-        counts = self.protocol.table.units_per_stratum
-        count = counts[claim.split or ""] if isinstance(counts, dict) else counts
+        count = self.protocol.table.cell_size(claim.split)
         cells = {key: rows for key, rows in found.rows.items() if key[2] == stratum}
         for key, rows in cells.items() if where else ():
             cells[key] = rows[matches({name: self.scores[name][rows] for name in where}, where, len(rows))]

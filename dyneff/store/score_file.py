@@ -13,10 +13,11 @@ import numpy as np
 from dyneff.core.errors import InputError, suggest
 from dyneff.core.series import Series, Variant
 from dyneff.core.table import Table, broadcast
+from dyneff.core.text import counted
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import metrics_in, routes_of
+from dyneff.protocol.variants import features_in, metrics_in, routes_of
 from dyneff.store.score_cells import Ids, Spelling, ambiguous, clean, plain_number, read_numbers
 from dyneff.store.sheets import Sheet, open_sheet
 
@@ -36,14 +37,10 @@ def read_scores(path: Path, label: str, protocol: Protocol) -> tuple[Table, list
         return rows.table(), [*sheet.notes, *rows.notes, *notes]
 
 
-def _features(protocol: Protocol) -> list[str]:
-    return sorted({key for claim in protocol.claims.values() for where, _ in claim.subsets for key in where})
-
-
 def _wanted(protocol: Protocol) -> dict[str, str]:
     """For each column of `scores` that is read, its name in the file."""
     assert protocol.table
-    claims, features = protocol.claims.values(), _features(protocol)
+    claims, features = protocol.claims.values(), features_in(protocol)
     needed = {
         "split": any(claim.split for claim in claims),
         "rank": any(claim.rank for claim in claims),
@@ -82,7 +79,7 @@ def _listed(names: list[str]) -> str:
 class _Rows:
     def __init__(self, sheet: Sheet, label: str, protocol: Protocol, columns: Mapping[str, int]) -> None:
         self.sheet, self.label, self.protocol, self.columns = sheet, label, protocol, columns
-        self.features = _features(protocol)
+        self.features = features_in(protocol)
         found, self.ragged = sheet.read(
             {key: sheet.text(place) if key in _IDS else plain_number(sheet, place) for key, place in columns.items()}
         )
@@ -128,7 +125,7 @@ class _Rows:
         return found
 
     def _note(self, key: str, rows: Array) -> str:
-        lead = f"{len(rows):,} row{'s' * (len(rows) > 1)}"
+        lead = counted(len(rows), "row")
         if key == "subset":
             return f"{lead} whose {' and '.join(self.features)} no `for_every` selects"
         values = self.numbers[key].values[rows] if key == "rank" else self.ids[key].values(rows)

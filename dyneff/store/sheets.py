@@ -18,6 +18,7 @@ import numpy as np
 
 from dyneff.core.errors import InputError
 from dyneff.core.table import Table
+from dyneff.core.text import counted
 from dyneff.core.world import Array
 from dyneff.store.database import connect, fetch
 
@@ -236,7 +237,7 @@ def _open(connection: duckdb.DuckDBPyConnection, path: Path, copy: Path, label: 
     index, delimiter, header = found
     sheet = _Delimited(connection, copy, delimiter, header, index + 1)
     if above := sum(bool(line.strip(_DELIMITERS + " \n")) for line in lines[:index]):
-        sheet.notes = [f"{above} line{'s' * (above > 1)} above the header on line {index + 1}: not read"]
+        sheet.notes = [f"{counted(above, 'line')} above the header on line {index + 1}: not read"]
     return sheet
 
 

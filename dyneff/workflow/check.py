@@ -107,6 +107,5 @@ def check(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
 
 def _table_sizes(protocol: Protocol, claim: Claim) -> list[list[int]]:
     assert protocol.table
-    counts = protocol.table.units_per_stratum
-    count = counts[claim.split or ""] if isinstance(counts, dict) else counts
+    count = protocol.table.cell_size(claim.split)
     return [[count] * len(protocol.strata_of(claim))] * len(claim.subsets)

@@ -18,7 +18,7 @@ from dyneff.freeze.events import UnitsUsed
 from dyneff.freeze.lock import digest_file
 from dyneff.protocol.document import read_text
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import metrics_in
+from dyneff.protocol.variants import features_in, metrics_in
 from dyneff.rules.judge import judge
 from dyneff.store.score_cells import clean
 from dyneff.store.score_file import read_scores
@@ -107,9 +107,8 @@ def _completed(protocol: Protocol, stored: Table, new: Table) -> tuple[Table, in
     """Every stored score, and the new file's rows for units that had none. Also how many new rows were overruled."""
     if not stored:
         return new, 0
-    features = {key for claim in protocol.claims.values() for where, _ in claim.subsets for key in where}
     both, count = table.stack([stored, new]), table.size(stored)
-    keys, whole = _codes(both, [*SERIES_COLUMNS, "stratum", "unit", *sorted(features)]), _codes(both, list(both))
+    keys, whole = _codes(both, [*SERIES_COLUMNS, "stratum", "unit", *features_in(protocol)]), _codes(both, list(both))
     # A row that was stored twice over is one score, so keeping it once loses nothing.
     _, kept = np.unique(whole[:count], return_index=True)
     # Nor does correcting a misspelt stratum, where the rest of the row is the same.

@@ -78,7 +78,7 @@ def _same_scores(new: Evidence, old: Evidence, judgement: Judgement) -> bool:
             for route in routes_of(protocol, claim)
             if route not in claim.beside
         }
-        features = {key for where, _ in claim.subsets for key in where} if protocol.table else set()
+        features = claim.features if protocol.table else set()
         for checkpoint in protocol.panels[claim.panel].checkpoints:
             for variant in variants:
                 rows = new.stored(claim, checkpoint, variant)

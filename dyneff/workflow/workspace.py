@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import ParamSpec, TypeAlias, TypeVar
 
 from dyneff.core.errors import InputError, RefusedError, RunError, suggest
 from dyneff.core.verdict import Difference
 from dyneff.freeze.lock import Lock, compare, make_lock, pinned_files, weight_pin
 from dyneff.freeze.registry import Study, Version, readable_studies, study_names
 from dyneff.plan.work import check_limits
-from dyneff.protocol.document import Document, read_document
-from dyneff.protocol.read import Source, validate_document
+from dyneff.protocol.document import Document
+from dyneff.protocol.read import Fill, Source, read_protocol
 from dyneff.protocol.values import STUDY_NAME
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -73,16 +73,10 @@ def open_workspace(workspace: PathLike) -> Path:
     return root
 
 
-def read_draft(
-    file: PathLike, workspace: PathLike, fill: Callable[[dict[str, Any]], dict[str, Any]] | None = None
-) -> Draft:
-    """`fill` gives top-level values to put in before validating."""
+def read_draft(file: PathLike, workspace: PathLike, fill: Fill | None = None) -> Draft:
     root = open_workspace(workspace)
     path = (root / file).parent.resolve() / Path(file).name  # a linked file stands where it is, not where it points
-    document = read_document(path, str(file))
-    if fill and isinstance(document.value, dict):
-        document.value |= fill(document.value)
-    source = validate_document(document, path.parent)
+    source = read_protocol(path, str(file), fill)
     check_limits(source.protocol, str(file))
     if source.protocol.name.lower() == "index":
         raise source.document.error([(("name",), "is taken by reports/index.html: choose another")])
@@ -90,7 +84,7 @@ def read_draft(
     for index, name in enumerate(source.protocol.files):
         if any(each.is_relative_to((path.parent / name).resolve()) for each in changing):
             problem = "takes in the protocol or what dyneff writes: list your own files and folders instead"
-            raise document.error([(("files", index), problem)])
+            raise source.document.error([(("files", index), problem)])
     return Draft(root, path, source, make_lock(source.protocol, source.folder))
 
 
