@@ -92,6 +92,23 @@ def test_training_lowers_the_loss_and_repeats(build):
     torch.testing.assert_close(*results, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("kind", [BeliefGRU, LSTM])
+def test_a_subclass_is_not_replayed_and_gets_the_same_weights(kind):
+    class Counting(kind):
+        losses = 0
+
+        def loss(self, *branches):
+            self.losses += 1
+            return super().loss(*branches)
+
+    model, own = kind(24), Counting(24)
+    own.load_state_dict(model.state_dict())
+    for each in (model, own):
+        train(each, lambda update: still_discs(update, 1 + update % 3), recipe(updates=9), lambda done: None)
+    assert own.losses == 9
+    torch.testing.assert_close(model.state_dict(), own.state_dict(), rtol=0, atol=0)
+
+
 def test_training_is_clipped_adamw_on_the_schedule():
     model, reference = Holder(), Holder()
     reference.load_state_dict(model.state_dict())

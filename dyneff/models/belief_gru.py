@@ -111,7 +111,7 @@ class BoundBeliefGRU:
         return torch.cat([memory_a, belief_a, memory_b, belief_b, scene]).mT
 
     def decode(self, state: Tensor) -> Tensor:
-        return run(self.decoder, state.contiguous().mT).mT.contiguous()
+        return run(self.decoder, columns(state)).mT.contiguous()
 
     def _pushes(self, action: Tensor) -> tuple[Tensor, Tensor]:
         """How the encoded action differs from that of no action: for each disc, and for the scene."""

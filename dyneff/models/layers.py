@@ -57,7 +57,7 @@ def columns(rows: Tensor) -> Tensor:
 
 def tanh_of_half(value: Tensor, scale: float = 1.0) -> Tensor:
     """scale * tanh(value / 2). On a CPU, torch's sigmoid takes under a third of the time of its tanh."""
-    return torch.add(value.new_full((), -scale), value.sigmoid(), alpha=2 * scale)
+    return torch.add(torch.tensor(-scale), value.sigmoid(), alpha=2 * scale)
 
 
 class GRU:

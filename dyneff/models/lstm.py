@@ -63,7 +63,7 @@ class BoundLSTM:
         return (show.sigmoid() * tanh_of_half(2 * cell)).mT, cell.mT
 
     def decode(self, state: Pair) -> Tensor:
-        return run(self.decoder, state[0].contiguous().mT).mT.contiguous()
+        return run(self.decoder, columns(state[0])).mT.contiguous()
 
     def _drive(self, hidden: Tensor, action: Tensor | None, observation: Tensor | None) -> Tensor:
         """What the frame and the action add to the gates."""

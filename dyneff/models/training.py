@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
 from dyneff.core.errors import RunError
 from dyneff.core.model import Model, Trainable
+from dyneff.models.belief_gru import BeliefGRU
 from dyneff.models.loop import Frame, advance, bind, decode
+from dyneff.models.lstm import LSTM
+from dyneff.models.replay import Replayed
 from dyneff.models.tree import concatenate
 
 if TYPE_CHECKING:
@@ -45,6 +49,14 @@ def episode_loss(model: nn.Module, episodes: Episodes) -> Tensor:
     return cast(Trainable, model).loss(decoded[:, : anchor + 1], decoded[:, anchor:], episodes.truth)
 
 
+def gradients(model: nn.Module, episodes: Episodes) -> list[Any]:
+    """The loss, and then each parameter's gradient or None."""
+    model.zero_grad()
+    loss = episode_loss(model, episodes)
+    loss.backward()
+    return [loss.detach(), *(weight.grad for weight in model.parameters())]
+
+
 def learning_rate(recipe: Recipe, update: int) -> float:
     """Cosine decay, held for `decay_every` updates at a time. Updates count from 0."""
     periods = math.ceil(recipe.updates / recipe.decay_every)
@@ -59,11 +71,15 @@ def train(model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, pro
     """
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, weight_decay=recipe.weight_decay, fused=True)
+    # Only of its own models does dyneff know that every update runs the same code.
+    replayable = type(model) in (BeliefGRU, LSTM) and weights[0].is_cpu
+    compute = Replayed(partial(gradients, model)) if replayable else partial(gradients, model)
     model.train()
     last = math.nan
     for update in range(recipe.updates):
-        loss = episode_loss(model, draw(update))
-        loss.backward()
+        loss, *found = compute(draw(update))
+        for weight, gradient in zip(model.parameters(), found, strict=True):
+            weight.grad = gradient
         norm = nn.utils.clip_grad_norm_(weights, recipe.clip, foreach=True)
         last = loss.item()
         if not (math.isfinite(last) and norm.isfinite()):
@@ -73,8 +89,8 @@ def train(model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, pro
             )
         optimiser.param_groups[0]["lr"] = learning_rate(recipe, update)
         optimiser.step()
-        optimiser.zero_grad()
         if (update + 1) % recipe.decay_every == 0 or update + 1 == recipe.updates:
             progress(update + 1)
+    model.zero_grad()
     model.eval()
     return last

@@ -9,7 +9,7 @@ from dyneff.core.errors import InputError
 from dyneff.core.model import State
 
 
-def map_leaves(change: Callable[..., Tensor], *states: State, path: str = "") -> State:
+def map_leaves(change: Callable[..., object], *states: State, path: str = "") -> State:
     """A state like the first, whose leaves are `change(name, *leaves)`. Names are dotted paths."""
     first = states[0]
     if isinstance(first, Tensor):
@@ -41,4 +41,11 @@ def leaves(state: State) -> dict[str, Tensor]:
 
 def concatenate(states: Sequence[State]) -> State:
     """Join states along the unit axis."""
-    return map_leaves(lambda _, *parts: torch.cat(parts), *states)
+    return map_leaves(_join, *states)
+
+
+def _join(_: str, *parts: Tensor) -> Tensor:
+    """A model that keeps its matrices column by column gets them back so, which saves transposing them twice."""
+    if parts[-1].ndim == 2 and not parts[-1].is_contiguous() and parts[-1].mT.is_contiguous():
+        return torch.cat([part.mT for part in parts], 1).mT
+    return torch.cat(parts)
