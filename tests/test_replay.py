@@ -2,10 +2,12 @@
 
 import pytest
 import torch
-from test_models import build, each_model, episodes
+from test_models import build, each_model, episodes, state_of
 
+from dyneff.models.loop import Frame
 from dyneff.models.replay import Replayed
 from dyneff.models.training import gradients
+from dyneff.runtime.subject import Subject, to_array
 
 
 def assert_same_bits(found, expected):
@@ -28,28 +30,42 @@ def test_an_update_replays_on_new_units_and_new_weights(kind, width):
     function = counted(lambda given: gradients(model, given))
     replayed = Replayed(function)
     # The second kind of episode needs more memory, which moves that of the first.
-    for acting in (False, False, True, False, True, True):
+    for acting in (False, False, False, True, True, False, True):
         given = episodes(acting)
         found = [each.clone() for each in replayed(given)]
         assert_same_bits(found, gradients(model, given))
         with torch.no_grad():
             for weight in model.parameters():
                 weight += 0.01 * torch.randn_like(weight)
-    assert function.calls == 2
+    assert function.calls == 4
+
+
+@each_model
+@pytest.mark.parametrize("probed", [False, True])
+def test_each_rollout_of_a_checkpoint_is_its_own(kind, probed):
+    model = build(kind, 24).requires_grad_(False)
+    plain = Subject(model, model.bind(), [], None, None, None, torch.device("cpu"), torch.float32)
+    frames = [Frame(torch.randn(5, 4)), Frame(), Frame()]
+    for _ in range(2):
+        subject = plain.with_probe(torch.randn(25, 8).numpy() if probed else None)
+        starts = [state_of(kind, each) for each in torch.randn(4, 5, 24)]
+        found = [to_array(subject.roll((start, frames))[0]) for start in starts]
+        assert_same_bits(found, [to_array(subject.decode(subject.imagine(start, frames))) for start in starts])
+        assert all(subject.roll.recordings.values())
 
 
 def test_a_branch_that_goes_the_other_way_is_run_afresh():
     function = counted(lambda value: [value + 1 if (value > 0).all() else value * 10])
     replayed = Replayed(function)
-    results = [replayed(torch.tensor([number]))[0].item() for number in (1.0, 2.0, -3.0, 4.0)]
-    assert results == [2, 3, -30, 5]
-    assert function.calls == 2
+    results = [replayed(torch.tensor([number]))[0].item() for number in (0.5, 1.0, 2.0, -3.0, 4.0)]
+    assert results == [1.5, 2, 3, -30, 5]
+    assert function.calls == 3
 
 
 def test_frames_without_tensors_tell_recordings_apart():
     replayed = Replayed(lambda given: [given[0] * len(given)])
-    results = [replayed([torch.ones(1), *[None] * count])[0].item() for count in (1, 2, 1, 2)]
-    assert results == [2, 3, 2, 3]
+    results = [replayed([torch.ones(1), *[None] * count])[0].item() for count in (1, 2) * 3]
+    assert results == [2, 3] * 3
 
 
 def test_memory_is_used_again_but_never_that_of_a_result():
@@ -60,7 +76,7 @@ def test_memory_is_used_again_but_never_that_of_a_result():
         return [early[1:], value]
 
     replayed = Replayed(chain)
-    for given in torch.randn(3, 1024, generator=torch.Generator().manual_seed(0)):
+    for given in torch.randn(4, 1024, generator=torch.Generator().manual_seed(0)):
         before = given.clone()
         assert_same_bits(replayed(given), chain(given))
         assert_same_bits(given, before)

@@ -17,11 +17,15 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from dyneff.core.model import State
+from dyneff.models.belief_gru import BeliefGRU
+from dyneff.models.lstm import LSTM
 from dyneff.models.tree import leaves, map_leaves
+
+Function = Callable[[State], list[Tensor]]
 
 ALIGNMENT = 64
 """In bytes, that of torch's own allocations."""
@@ -68,6 +72,11 @@ class _Recorder(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.calls: list[_Call] = []
         self.buffers: WeakKeyDictionary[torch.UntypedStorage, _Buffer] = WeakKeyDictionary()
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Nothing here is compiled, and guarding against torch's compiler would take a second to import it."""
+        return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
@@ -145,23 +154,25 @@ class _Recording(NamedTuple):
 class Replayed:
     """A function from a nest of tensors to a list of them. The next call overwrites the list's tensors."""
 
-    def __init__(self, function: Callable[[State], list[Tensor]]) -> None:
+    def __init__(self, function: Function) -> None:
         self.function = function
-        self.recordings: dict[str, _Recording] = {}
-        """One for each shape of input."""
+        self.recordings: dict[str, _Recording | None] = {}
+        """For each shape of input. A recording costs about as much as a call, so the first call makes none."""
         self.memory = torch.empty(0, dtype=torch.uint8)
 
     def __call__(self, given: State) -> list[Tensor]:
-        key = repr(map_leaves(lambda _, leaf: (leaf.shape, leaf.stride(), leaf.dtype), given))
-        if key not in self.recordings:
-            return self._record(key, map_leaves(lambda _, leaf: leaf.clone(), given))
-        inputs, steps, outputs = self.recordings[key]
-        with suppress(_OtherBranchError), torch.inference_mode():
-            for kept, leaf in zip(inputs, leaves(given).values(), strict=True):
-                kept.copy_(leaf)
-            for step in steps:
-                step()
-            return outputs
+        key = repr(map_leaves(lambda _, leaf: (leaf.shape, leaf.dtype), given))
+        if recording := self.recordings.get(key):
+            with suppress(_OtherBranchError), torch.inference_mode():
+                for kept, leaf in zip(recording.inputs, leaves(given).values(), strict=True):
+                    kept.copy_(leaf)
+                for step in recording.steps:
+                    step()
+                return recording.outputs
+        given = map_leaves(lambda _, leaf: leaf.clone(memory_format=torch.contiguous_format), given)
+        if key in self.recordings and not recording:
+            return self._record(key, given)
+        self.recordings[key] = recording
         return self.function(given)
 
     def _record(self, key: str, given: State) -> list[Tensor]:
@@ -173,3 +184,8 @@ class Replayed:
         steps = [_step(call, self.memory) for call in recorder.calls if "empty" not in call.kernel.__name__]
         self.recordings[key] = _Recording(list(leaves(given).values()), steps, _placed(outputs, self.memory))
         return results
+
+
+def replaying(model: nn.Module, function: Function) -> Function:
+    """The function, replayed if it runs a built-in model on the CPU. Of other code too little is known."""
+    return Replayed(function) if type(model) in (BeliefGRU, LSTM) and next(model.parameters()).is_cpu else function

@@ -12,10 +12,8 @@ from torch import Tensor, nn
 
 from dyneff.core.errors import RunError
 from dyneff.core.model import Model, Trainable
-from dyneff.models.belief_gru import BeliefGRU
 from dyneff.models.loop import Frame, advance, bind, decode
-from dyneff.models.lstm import LSTM
-from dyneff.models.replay import Replayed
+from dyneff.models.replay import replaying
 from dyneff.models.tree import concatenate
 
 if TYPE_CHECKING:
@@ -71,9 +69,7 @@ def train(model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, pro
     """
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, weight_decay=recipe.weight_decay, fused=True)
-    # Only of its own models does dyneff know that every update runs the same code.
-    replayable = type(model) in (BeliefGRU, LSTM) and weights[0].is_cpu
-    compute = Replayed(partial(gradients, model)) if replayable else partial(gradients, model)
+    compute = replaying(model, partial(gradients, model))
     model.train()
     last = math.nan
     for update in range(recipe.updates):

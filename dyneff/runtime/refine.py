@@ -49,7 +49,7 @@ def refine(
         design = start.design(features(stage.units, stage.units.request, world.fields, spec.map.products))
         with torch.enable_grad():
             patch = size * torch.tensor(design, device=subject.device) @ weights @ orthonormal(columns).mT
-            decoded = stage.roll(stage.write(stage.vector + patch.to(subject.dtype))).decoded
+            decoded = subject.decode(stage.imagine(stage.write(stage.vector + patch.to(subject.dtype))))
             if not decoded.requires_grad:
                 raise InputError("`basis: trained` needs gradients through `step` and `decode`: remove `no_grad`")
             # The nearest copy of the truth, for fields that wrap.

@@ -33,10 +33,9 @@ class Batch:
     def roll(self, variant: Variant) -> tuple[Array, Array]:
         """The decoded rollout [unit, horizon + 1, field], and each unit's eligibility."""
         self.stage.peeks = 0
-        rolled = self.stage.roll(self.route(variant).state())
-        decoded, steps = to_array(rolled.decoded), self.stage.units.horizon + 1
-        autonomous = not self.stage.peeks and len(rolled.states) == decoded.shape[1] == steps
-        return decoded, rolled.bounded & autonomous
+        decoded, bounded = self.stage.roll(self.route(variant).state())
+        autonomous = not self.stage.peeks and decoded.shape[1] == self.stage.units.horizon + 1
+        return decoded, bounded & autonomous
 
     def score(self, variants: Sequence[Variant]) -> Tables:
         units, scorer, references = self.stage.units, self.bench.scorer, self.bench.protocol.references

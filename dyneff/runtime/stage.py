@@ -1,38 +1,19 @@
 """One checkpoint and one batch of units, with the history that all their routes share."""
 
 import copy
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from dyneff.core.model import State
 from dyneff.core.world import Array
 from dyneff.models.loop import Frame, advance
-from dyneff.runtime.subject import Subject, clone, float_leaves, to_array
+from dyneff.runtime.subject import Subject, clone, to_array
 from dyneff.worlds.units import Units, branch
 
 NORM_LIMIT = 1e6
-
-
-@dataclass(frozen=True)
-class Rolled:
-    states: list[State]
-    """The anchor's and each imagined one."""
-    decoded: Tensor
-    """[unit, horizon + 1, field]."""
-
-    @property
-    def bounded(self) -> Array:
-        """[unit]: whether every hidden and decoded state is finite, with a norm within the limit."""
-        largest = torch.linalg.vector_norm(self.decoded, dim=2).amax(1).square()
-        for state in self.states:
-            parts = (leaf.reshape(len(leaf), -1) for leaf in float_leaves(state).values())
-            largest = largest.maximum(reduce(torch.add, ((part * part).sum(1) for part in parts)))
-        within: Array = to_array(largest) <= NORM_LIMIT**2
-        return within
 
 
 class Stage:
@@ -88,11 +69,12 @@ class Stage:
         return [self.frame(self.units.anchor + step + 1) for step in range(self.units.horizon)]
 
     def imagine(self, state: State) -> list[State]:
-        return [state, *advance(self.subject.model, clone(state), self.future)]
+        return self.subject.imagine(state, self.future)
 
-    def roll(self, state: State) -> Rolled:
-        states = self.imagine(state)
-        return Rolled(states, self.subject.decode(states))
+    def roll(self, state: State) -> tuple[Array, Array]:
+        """The decoded rollout [unit, horizon + 1, field], and whether each unit's states were all within the limit."""
+        decoded, largest = map(to_array, self.subject.roll((state, self.future)))
+        return decoded, largest <= NORM_LIMIT**2
 
     def blinded(self) -> "Stage":
         """The same, with the edited branch and the factual future blanked out."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from dyneff.core.noise import normal
 from dyneff.core.record import digest_bytes
 from dyneff.core.world import Array, World
 from dyneff.models import loop
+from dyneff.models.replay import Function, replaying
 from dyneff.models.tree import leaves, map_leaves
 from dyneff.models.weights import load_tensors, read_tensors
 from dyneff.runtime.bench import MODELS
@@ -134,6 +136,15 @@ class Subject:
             )
         return self.module.redraw(clone(state), noise) if hasattr(self.module, "redraw") else state
 
+    def imagine(self, state: State, frames: Sequence[loop.Frame]) -> list[State]:
+        """The state, and the one after each frame."""
+        return [state, *loop.advance(self.model, clone(state), frames)]
+
+    @cached_property
+    def roll(self) -> Function:
+        """From a state and frames to the decoded rollout, and each unit's largest squared norm, hidden or decoded."""
+        return replaying(self.module, partial(_roll, replace(self)))  # of a copy, so that no cycle holds its memory
+
     def decode(self, states: Sequence[State]) -> Tensor:
         """[unit, time, field]."""
         if self.probe is None:
@@ -142,9 +153,19 @@ class Subject:
         return inputs @ self.probe[:-1] + self.probe[-1]
 
 
+def _roll(subject: Subject, given: tuple[State, Sequence[loop.Frame]]) -> list[Tensor]:
+    states = subject.imagine(*given)
+    decoded = subject.decode(states)
+    largest = torch.linalg.vector_norm(decoded, dim=2).amax(1).square()
+    for state in states:
+        parts = (leaf.reshape(len(leaf), -1) for leaf in float_leaves(state).values())
+        largest = largest.maximum(reduce(torch.add, ((part * part).sum(1) for part in parts)))
+    return [decoded, largest]
+
+
 def clone(state: State) -> State:
     return map_leaves(lambda _, leaf: leaf.clone(), state)
 
 
 def to_array(values: Tensor) -> Array:
-    return values.detach().cpu().double().numpy()
+    return values.detach().to("cpu", torch.float64, copy=True).numpy()
