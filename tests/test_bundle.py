@@ -85,6 +85,14 @@ def test_without_scores_the_page_is_not_vouched_for(workspace):
     assert any("report.html" in each for each in dyneff.audit("t.zip", workspace=workspace).not_checked)
 
 
+def test_a_page_drawn_from_a_repeat_is_checked(workspace):
+    shutil.rmtree(workspace / "runs")
+    for _ in range(2):
+        dyneff.verify("t", scores="scores.csv", workspace=workspace)
+    dyneff.export("t", "t.zip", workspace=workspace)
+    assert "report.html is the page that these contents give." in dyneff.audit("t.zip", workspace=workspace).checked
+
+
 def test_only_the_studies_that_bear_on_it_come_along(workspace):
     dyneff.register(draft(workspace, "private"), workspace=workspace)
     assert run_study(workspace, "u").standing == "post_hoc"

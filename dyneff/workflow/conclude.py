@@ -39,8 +39,12 @@ def other_studies(study: Study) -> list[Study]:
 
 def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | None:
     """The attempt judged afresh. None if its rows are not here."""
-    if (tables := load_results(study, attempt)) is None:
-        return None
+    tables = load_results(study, attempt)
+    return None if tables is None else judge_again(version, attempt, tables)
+
+
+def judge_again(version: Version, attempt: Attempt, tables: Tables) -> Judged:
+    """`tables` are the attempt's rows, already checked against the ledger."""
     judgement = judge(version.lock.protocol, tables)
     fresh, recorded = (
         {name: (claim.role, claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
@@ -51,10 +55,14 @@ def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | No
     return Judged(attempt, tables, judgement)
 
 
+def showable(attempts: list[Attempt], version: int, binding: Attempt) -> list[Attempt]:
+    """A report draws on the binding attempt's rows or, where they are absent, on those of the latest repeat."""
+    return [binding, *reversed(repeats_of(attempts, version))]
+
+
 def shown(study: Study, version: Version, binding: Attempt, *at_hand: Judged) -> Judged | None:
-    """The binding attempt's rows or, where they are absent, those of the latest repeat."""
     ready = {each.attempt.id: each for each in at_hand}
-    for attempt in (binding, *reversed(repeats_of(attempts_in(study.ledger), version.number))):
+    for attempt in showable(attempts_in(study.ledger), version.number, binding):
         if found := ready.get(attempt.id) or load_judged(study, version, attempt):
             return found
     return None

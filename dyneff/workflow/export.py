@@ -1,6 +1,7 @@
 """`export`: one file for a reviewer."""
 
 import os
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from dyneff.workflow.auditing.auditor import Auditor
 from dyneff.workflow.auditing.contents import fresh_page, registry_files
 from dyneff.workflow.auditing.files import copies
 from dyneff.workflow.caveats import caveats
+from dyneff.workflow.conclude import Judged
 from dyneff.workflow.history import registration
 from dyneff.workflow.pages import page_path
 from dyneff.workflow.results import load_results
@@ -64,7 +66,7 @@ def export(study: PathLike, output: PathLike, *, workspace: PathLike = ".") -> E
         **registry_files(found, others),
     }
     with TemporaryDirectory(prefix="dyneff-") as temporary, replacing(path) as written:
-        scores, absent = _write_scores(found, Path(temporary))
+        scores, absent = _write_scores(found, Path(temporary), auditor.judged)
         members = bundle.pack(written, files | scores)
         if problems := list(bundle.objections(members)):
             raise InputError(*(f"`audit` would refuse this bundle, as {text}" for text in problems))
@@ -102,11 +104,11 @@ def _stored_page(study: Study) -> Path:
     return path
 
 
-def _write_scores(study: Study, folder: Path) -> tuple[dict[str, Path], list[str]]:
+def _write_scores(study: Study, folder: Path, at_hand: Sequence[Judged]) -> tuple[dict[str, Path], list[str]]:
     """The files by their names in the bundle, and what could not be written."""
-    absent, reader = [], Reader()
+    absent, reader, ready = [], Reader(), {each.attempt.id: each.tables for each in at_hand}
     for attempt in (each for each in attempts_in(study.ledger) if each.finished):
-        if (tables := load_results(study, attempt)) is None:
+        if (tables := ready.get(attempt.id) or load_results(study, attempt)) is None:
             absent.append(f"the scores of {attempt.id}")
         else:
             write_tables(folder / study.relative(study.runs / attempt.id), tables)

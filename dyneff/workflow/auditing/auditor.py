@@ -59,7 +59,7 @@ class Auditor:
     found: Findings = field(default_factory=Findings)
     others: list[Study] = field(default_factory=list)
     judged: list[Judged] = field(default_factory=list)
-    """The binding attempt, if its rows are here."""
+    """The attempt that the report draws on, if its rows are here."""
 
     def of_workspace(self, draft: Draft | None) -> Audit:
         result = self._shared(bundled=False)

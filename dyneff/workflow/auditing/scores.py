@@ -2,30 +2,28 @@
 
 from importlib import metadata
 
-from dyneff.core.decisions import Judgement
 from dyneff.core.errors import RefusedError
-from dyneff.core.table import digest_tables
+from dyneff.core.table import Tables, digest_tables, size
 from dyneff.freeze.attempts import Attempt, attempts_in, standing_attempt
 from dyneff.freeze.registry import Study
 from dyneff.plan.work import check_limits
-from dyneff.store.database import DERIVED, decision_tables, read_database, write_database
+from dyneff.store.database import DERIVED, decision_tables, read_database
 from dyneff.store.parquet import Reader
 from dyneff.store.parts import Parts
 from dyneff.workflow.auditing.findings import Findings, listed
-from dyneff.workflow.conclude import Judged, load_judged
+from dyneff.workflow.conclude import Judged, judge_again, showable
 from dyneff.workflow.results import database_path, load_results
 
 
 def check_scores(study: Study, found: Findings, bundled: bool) -> list[Judged]:
-    """Returns the attempt whose outcome stands, if its rows are here and hold."""
+    """Returns the attempt that the report draws on, if its rows are here and hold."""
     attempts, reader = attempts_in(study.ledger), Reader()
     binding = standing_attempt(attempts, len(study.versions))
-    kept, absent = [], []
+    wanted = [each.id for each in showable(attempts, len(study.versions), binding)] if binding else []
+    kept, absent = list[Judged](), []
     for attempt in attempts:
         with found.checking(f"The scores of {attempt.id}"):
             path = database_path(study, attempt.id)
-            if bundled and attempt.finished:
-                _rebuild(study, attempt, reader)
             _check_jobs(study, attempt)
             if not attempt.finished:
                 if path.exists():
@@ -33,10 +31,10 @@ def check_scores(study: Study, found: Findings, bundled: bool) -> list[Judged]:
                         f"{study.relative(path)} is there, but the ledger does not say that it was finished. "
                         "The entry was removed, or the run stopped just before writing it."
                     )
-            elif not path.exists():
+            elif (tables := _unpacked(study, attempt, reader) if bundled else load_results(study, attempt)) is None:
                 absent.append(attempt.id)
-            elif (judged := _check_attempt(study, attempt, found, bundled)) and attempt is binding:
-                kept.append(judged)
+            elif (judged := _check_attempt(study, attempt, tables, found, bundled)) and attempt.id in wanted:
+                kept = [min([*kept, judged], key=lambda each: wanted.index(each.attempt.id))]
     if absent:
         found.not_checked.append(
             f"Scores that are absent, so that their outcomes are only the ledger's word: {listed(absent)}."
@@ -46,8 +44,8 @@ def check_scores(study: Study, found: Findings, bundled: bool) -> list[Judged]:
     return kept
 
 
-def _rebuild(study: Study, attempt: Attempt, reader: Reader) -> None:
-    """A bundle's Parquet files → a database of this process's own making, so that all else is as in a workspace."""
+def _unpacked(study: Study, attempt: Attempt, reader: Reader) -> Tables | None:
+    """The rows in a bundle's Parquet files, checked against the ledger."""
     folder, tables = study.runs / attempt.id, {}
     for path in sorted(folder.glob("*.parquet")):
         try:
@@ -55,10 +53,10 @@ def _rebuild(study: Study, attempt: Attempt, reader: Reader) -> None:
         except ValueError as error:
             raise RefusedError(f"{study.relative(path)} is refused: {error}") from None
     if not tables:
-        return
+        return None
     if tables.keys() & set(DERIVED) or digest_tables(tables) != attempt.result.rows:
         raise RefusedError(f"{study.relative(folder)} was edited: its rows do not give the digest in the ledger")
-    write_database(database_path(study, attempt.id), tables, Judgement(outcome="inconclusive", claims={}))
+    return {name: table for name, table in tables.items() if size(table)}  # the digest vouches for no empty table
 
 
 def _check_jobs(study: Study, attempt: Attempt) -> None:
@@ -68,20 +66,14 @@ def _check_jobs(study: Study, attempt: Attempt) -> None:
         parts.load(key)
 
 
-def _check_attempt(study: Study, attempt: Attempt, found: Findings, bundled: bool) -> Judged | None:
+def _check_attempt(study: Study, attempt: Attempt, tables: Tables, found: Findings, bundled: bool) -> Judged | None:
     if attempt.started.version is None:
-        load_results(study, attempt)
         found.checked.append(f"The rows of {attempt.id}. A pilot has no lock to be judged by.")
         return None
     version = study.versions[attempt.started.version - 1]
     check_limits(version.lock.protocol, study.relative(study.lock_path(version.number)))
-    judged = load_judged(study, version, attempt)
-    assert judged
+    judged = judge_again(version, attempt, tables)
     fresh, recorded = judged.judgement, attempt.result
-    if fresh.complete != recorded.complete or any(
-        claim.role != recorded.claims[name].role for name, claim in fresh.claims.items()
-    ):
-        raise RefusedError(f"judging the scores of {attempt.id} again does not give the outcomes in the ledger")
     found.checked.append(f"The rows of {attempt.id}, and a fresh judgement of them.")
     doubts = [f"The reasons in the ledger for {attempt.id}"] * (fresh.summaries() != recorded.claims)
     doubts += [] if bundled else _edited_decisions(study, judged)
