@@ -45,7 +45,7 @@ def median_of_five(folder: Path, *arguments: str, before: Callable[[], object] =
     return sorted(times)[2]
 
 
-def api(function: Callable[..., object], folder: Path, *arguments: str) -> float:
+def api(function: Callable[..., object], *arguments: str, **options: object) -> float:
     start = time.perf_counter()
-    function(*arguments, workspace=folder)
+    function(*arguments, **options)
     return time.perf_counter() - start

@@ -1,0 +1,61 @@
+"""Every command on one study, through the command line and through the Python API."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from measure import api, cli
+from studies import edit, study, untrained
+
+import dyneff
+
+SHORT_TRAINING = 24
+SQL = "SELECT route, median(M3) FROM scores GROUP BY route"
+
+
+class Command(NamedTuple):
+    folder: Path
+    name: str
+    arguments: tuple[str, ...] = ()
+    options: tuple[tuple[str, str], ...] = ()
+    """Flags of the command line. The API takes their values as keywords."""
+
+
+def commands(original: Path, scratch: Path, part: str) -> Iterator[Command]:
+    """In the order of a study's life. What comes before registration runs in copies, and leaves no trace in it."""
+
+    def copy(name: str) -> Path:
+        return Path(shutil.copytree(original.parent, scratch / name))
+
+    file, name, folder = original.name, original.stem, copy("study")
+    if part in ("tiny", "paper"):
+        yield Command(scratch, "init", ("new",), (("from", "own-model" if part == "tiny" else "paper"),))
+    if name == "paper":  # the others bring their own training scripts
+        yield Command(untrained(copy("train") / file, SHORT_TRAINING).parent, "train", (file,))
+    yield Command(copy("calibrate"), "calibrate", (file,))
+    yield Command(copy("pilot"), "pilot", (file,))
+    yield from (Command(folder, each, (file,)) for each in ("check", "register"))
+    yield from (Command(folder, each, (name,)) for each in ("verify", "status", "report"))
+    yield Command(folder, "query", (name, SQL))
+    yield Command(folder, "export", (name,), (("output", "bundle.zip"),))
+    yield Command(folder, "audit", ("bundle.zip",))
+    edit(folder / file, r"(?m)^title: .*", "title: Another title")
+    yield Command(folder, "amend", (file,), (("reason", "A clearer title"),))
+
+
+def time_commands(scratch: Path, part: str) -> dict[str, str]:
+    """A column of the table: each command's seconds as "CLI / API", and the size of `verify`."""
+    original = study(scratch / "original", part)
+    runs = {
+        each.name: cli(each.folder, each.name, *each.arguments, *(f"--{key}={value}" for key, value in each.options))
+        for each in commands(original, scratch / "cli", part)
+    }
+    column = {}
+    for each in commands(original, scratch / "api", part):
+        function = getattr(dyneff, "render" if each.name == "report" else each.name)
+        options = {"template" if key == "from" else key: value for key, value in each.options}
+        seconds = api(function, *each.arguments, **options, workspace=each.folder)
+        column[f"`{each.name}`"] = f"{runs[each.name].seconds:.1f} / {seconds:.1f}"
+    verify = runs["verify"]
+    return column | {"rollouts": f"{verify.output['rollouts']:,}", "peak MB in `verify`": f"{verify.megabytes:,.0f}"}
