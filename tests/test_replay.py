@@ -51,7 +51,7 @@ def test_each_rollout_of_a_checkpoint_is_its_own(kind, probed):
         starts = [state_of(kind, each) for each in torch.randn(4, 5, 24)]
         found = [to_array(subject.roll((start, frames))[0]) for start in starts]
         assert_same_bits(found, [to_array(subject.decode(subject.imagine(start, frames))) for start in starts])
-        assert all(subject.roll.recordings.values())
+        assert [each.proven for each in subject.roll.recordings.values()] == [True]
 
 
 def test_a_branch_that_goes_the_other_way_is_run_afresh():
@@ -60,6 +60,17 @@ def test_a_branch_that_goes_the_other_way_is_run_afresh():
     results = [replayed(torch.tensor([number]))[0].item() for number in (0.5, 1.0, 2.0, -3.0, 4.0)]
     assert results == [1.5, 2, 3, -30, 5]
     assert function.calls == 3
+
+
+def test_a_recording_that_misses_something_is_never_used():
+    replayed = Replayed(lambda value: [torch.from_numpy(value.numpy() * 2) + 1])
+    assert [replayed(torch.tensor([number]))[0].item() for number in (1.0, 2.0, 3.0, 4.0)] == [3, 5, 7, 9]
+
+
+def test_a_kernel_that_cannot_be_replayed_leaves_the_function_in_use():
+    replayed = Replayed(lambda value: [value.max(0).values + 1, value.cumsum(0)])
+    for number in (1.0, 2.0, 3.0):
+        assert [each.sum().item() for each in replayed(torch.tensor([number]))] == [number + 1, number]
 
 
 def test_frames_without_tensors_tell_recordings_apart():

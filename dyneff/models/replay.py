@@ -4,7 +4,8 @@ In an update of a small model, Python, autograd, views and allocation take a six
 them: it calls the same kernels on the same layouts, so it gives the same bits, in memory that was laid out once.
 
 The function may branch on a tensor's value, which each replay checks. It must not depend on Python state that
-changes, read tensors through numpy, draw random numbers or make shapes that depend on values.
+changes, read tensors through numpy, draw random numbers or make shapes that depend on values. Recording rests on a
+hook that torch may change, so a recording is used only once it has matched the function, bit for bit, on a later call.
 """
 
 import math
@@ -145,10 +146,22 @@ def _step(call: _Call, memory: Tensor) -> Callable[[], object]:
     return (lambda: result.copy_(kernel())) if isinstance(result, Tensor) else check
 
 
-class _Recording(NamedTuple):
+@dataclass
+class _Recording:
     inputs: list[Tensor]
     steps: list[Callable[[], object]]
     outputs: list[Tensor]
+    proven: bool = False
+
+    def play(self, given: State) -> list[Tensor] | None:
+        """None if the function would branch another way, or a kernel cannot be called as it was recorded."""
+        with suppress(_OtherBranchError, *(() if self.proven else (RuntimeError, TypeError))), torch.inference_mode():
+            for kept, leaf in zip(self.inputs, leaves(given).values(), strict=True):
+                kept.copy_(leaf)
+            for step in self.steps:
+                step()
+            return self.outputs
+        return None
 
 
 class Replayed:
@@ -157,23 +170,23 @@ class Replayed:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.recordings: dict[str, _Recording | None] = {}
-        """For each shape of input. A recording costs about as much as a call, so the first call makes none."""
+        """For each shape of input. None where the recording failed its proof."""
         self.memory = torch.empty(0, dtype=torch.uint8)
 
     def __call__(self, given: State) -> list[Tensor]:
         key = repr(map_leaves(lambda _, leaf: (leaf.shape, leaf.dtype), given))
-        if recording := self.recordings.get(key):
-            with suppress(_OtherBranchError), torch.inference_mode():
-                for kept, leaf in zip(recording.inputs, leaves(given).values(), strict=True):
-                    kept.copy_(leaf)
-                for step in recording.steps:
-                    step()
-                return recording.outputs
+        recording = self.recordings.get(key)
+        played = recording.play(given) if recording else None
+        if played and recording and recording.proven:
+            return played
         given = map_leaves(lambda _, leaf: leaf.clone(memory_format=torch.contiguous_format), given)
-        if key in self.recordings and not recording:
+        if key not in self.recordings:
             return self._record(key, given)
-        self.recordings[key] = recording
-        return self.function(given)
+        results = self.function(given)
+        if played and recording:
+            recording.proven = all(map(torch.equal, leaves(played).values(), leaves(results).values()))
+            self.recordings[key] = recording if recording.proven else None
+        return results
 
     def _record(self, key: str, given: State) -> list[Tensor]:
         with _Recorder() as recorder:
