@@ -34,7 +34,8 @@ def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
     protocol = pool.context.protocol
     draws = [jobs.Draw(block, seed) for split, seed in sorted(seeds.items()) for block in blocks_of(protocol, split)]
     drawn = Drawn({}, [])
-    for units, checks in pool.map("Drawing units", draws):
+    batch: list[jobs.Job[Any]] = [*draws, *[jobs.Warm()] * (pool.workers - len(draws))] if draws else []
+    for units, checks in pool.map("Drawing units", batch)[: len(draws)]:
         drawn.units.setdefault(units.split, []).append(units)
         drawn.checks.extend(checks)
     drawn.checks.extend(integrity.disjoint(protocol, drawn.units))

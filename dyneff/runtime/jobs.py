@@ -41,6 +41,14 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Warm:
+    """Has an idle worker import the world's code while the others do, and not in a later stage."""
+
+    def run(self, bench: Bench) -> None:
+        _ = bench.world
+
+
+@dataclass(frozen=True)
 class Describe:
     """Facts about the world for the report, and the versions of the libraries where the work is done."""
 
