@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import api, cli
+from measure import Timed, api, cli
 from studies import edit, study, untrained
 
 import dyneff
@@ -44,18 +44,33 @@ def commands(original: Path, scratch: Path, part: str) -> Iterator[Command]:
     yield Command(folder, "amend", (file,), (("reason", "A clearer title"),))
 
 
-def time_commands(scratch: Path, part: str) -> dict[str, str]:
-    """A column of the table: each command's seconds as "CLI / API", and the size of `verify`."""
-    original = study(scratch / "original", part)
-    runs = {
+def through_cli(original: Path, scratch: Path, part: str) -> dict[str, Timed]:
+    return {
         each.name: cli(each.folder, each.name, *each.arguments, *(f"--{key}={value}" for key, value in each.options))
-        for each in commands(original, scratch / "cli", part)
+        for each in commands(original, scratch, part)
     }
-    column = {}
-    for each in commands(original, scratch / "api", part):
+
+
+def through_api(original: Path, scratch: Path, part: str) -> Iterator[tuple[str, float]]:
+    for each in commands(original, scratch, part):
         function = getattr(dyneff, "render" if each.name == "report" else each.name)
         options = {"template" if key == "from" else key: value for key, value in each.options}
-        seconds = api(function, *each.arguments, **options, workspace=each.folder)
-        column[f"`{each.name}`"] = f"{runs[each.name].seconds:.1f} / {seconds:.1f}"
-    verify = runs["verify"]
-    return column | {"rollouts": f"{verify.output['rollouts']:,}", "peak MB in `verify`": f"{verify.megabytes:,.0f}"}
+        yield each.name, api(function, *each.arguments, **options, workspace=each.folder)
+
+
+def time_commands(scratch: Path, parts: list[str]) -> dict[str, dict[str, str]]:
+    """For each study, a column of the table: each command's seconds as "CLI / API", and the size of `verify`."""
+    originals = {part: study(scratch / part / "original", part) for part in parts}
+    # A child's peak memory starts from its parent's, so the API, which grows this process, comes last.
+    cold = {part: through_cli(originals[part], scratch / part / "cli", part) for part in parts}
+    return {
+        part: {
+            f"`{name}`": f"{runs[name].seconds:.1f} / {seconds:.1f}"
+            for name, seconds in through_api(originals[part], scratch / part / "api", part)
+        }
+        | {
+            "rollouts": f"{runs['verify'].output['rollouts']:,}",
+            "peak MB in `verify`": f"{runs['verify'].megabytes:,.0f}",
+        }
+        for part, runs in cold.items()
+    }

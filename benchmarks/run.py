@@ -107,7 +107,7 @@ def main() -> None:
             header("Work", "dyneff", "Yardstick", "Ratio")
         for target in targets:
             target(Path(scratch), options)
-        if columns := {part: time_commands(Path(scratch, part), part) for part in PARTS[3:] if part in parts}:
+        if columns := time_commands(Path(scratch), [part for part in PARTS[3:] if part in parts]):
             header("Seconds, CLI / API", *columns)
             for name in max(columns.values(), key=len):
                 row(name, *(column.get(name, "") for column in columns.values()))
