@@ -52,11 +52,12 @@ def table_study(folder: Path, units: int) -> Path:
     """Registered, with three checkpoints, three routes and one stratum, and with random scores beside it."""
     dyneff.init("t", "table", workspace=folder)
     edit(folder / "t.yaml", "stratum: 10", f"stratum: {units}")
-    rng, lines = np.random.default_rng(0), ["checkpoint,stratum,route,unit,anchor_error,future_error"]
-    for checkpoint in "abc":
-        for route, size in {"native": 0.1, "patched": 0.2, "no_patch": 2.0}.items():
-            errors = rng.uniform(0, size, (units, 2)).tolist()
-            lines += [f"{checkpoint},all,{route},unit-{k},{a},{b}" for k, (a, b) in enumerate(errors)]
-    (folder / "scores.csv").write_text("\n".join(lines))
+    rng = np.random.default_rng(0)
+    with (folder / "scores.csv").open("w") as file:  # in pieces, to keep this process small
+        file.write("checkpoint,stratum,route,unit,anchor_error,future_error\n")
+        for checkpoint in "abc":
+            for route, size in {"native": 0.1, "patched": 0.2, "no_patch": 2.0}.items():
+                errors = rng.uniform(0, size, (units, 2)).tolist()
+                file.writelines(f"{checkpoint},all,{route},unit-{k},{a},{b}\n" for k, (a, b) in enumerate(errors))
     cli(folder, "register", "t.yaml")
     return folder
