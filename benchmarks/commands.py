@@ -58,19 +58,17 @@ def through_api(original: Path, scratch: Path, part: str) -> Iterator[tuple[str,
         yield each.name, api(function, *each.arguments, **options, workspace=each.folder)
 
 
+def column(cold: dict[str, Timed], warm: Iterator[tuple[str, float]]) -> dict[str, str]:
+    """Each command's seconds as "CLI / API", and the size of `verify`."""
+    verify, times = cold["verify"], {f"`{name}`": f"{cold[name].seconds:.1f} / {seconds:.1f}" for name, seconds in warm}
+    return times | {"rollouts": f"{verify.output['rollouts']:,}", "peak MB in `verify`": f"{verify.megabytes:,.0f}"}
+
+
 def time_commands(scratch: Path, parts: list[str]) -> dict[str, dict[str, str]]:
-    """For each study, a column of the table: each command's seconds as "CLI / API", and the size of `verify`."""
+    """A column of the table for each study."""
     originals = {part: study(scratch / part / "original", part) for part in parts}
     # A child's peak memory starts from its parent's, so the API, which grows this process, comes last.
     cold = {part: through_cli(originals[part], scratch / part / "cli", part) for part in parts}
     return {
-        part: {
-            f"`{name}`": f"{runs[name].seconds:.1f} / {seconds:.1f}"
-            for name, seconds in through_api(originals[part], scratch / part / "api", part)
-        }
-        | {
-            "rollouts": f"{runs['verify'].output['rollouts']:,}",
-            "peak MB in `verify`": f"{runs['verify'].megabytes:,.0f}",
-        }
-        for part, runs in cold.items()
+        part: column(runs, through_api(originals[part], scratch / part / "api", part)) for part, runs in cold.items()
     }

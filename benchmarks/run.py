@@ -18,7 +18,7 @@ from studies import ROOT, edit, paper, table_study, untrained
 
 UPDATES, CHECKPOINTS = 1680, 6
 WARM = 10
-"""By this update, each of the five anchors has had its recording made."""
+"""By this update, the recording for each of the five anchors has been made and proven."""
 PARTS = ("train", "verify", "quick", "tiny", "paper", "pendulum", "tenfold")
 
 

@@ -6,11 +6,12 @@ import sys
 from typing import Any
 
 from dyneff.core.errors import DyneffError
+from dyneff.core.text import visible
 
 
 def _tame(text: str) -> str:
     """Users' text stays text: an escape sequence in a title must not drive the terminal."""
-    return "".join(each if each.isprintable() or each in "\n\t" else repr(each)[1:-1] for each in text)
+    return visible(text, keep="\n\t")
 
 
 def _finite(value: Any) -> Any:

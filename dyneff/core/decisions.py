@@ -85,6 +85,10 @@ class CheckpointResult(RouteResult):
     """Routes that are shown and never judged."""
 
 
+def route_results(result: CheckpointResult) -> dict[str, RouteResult]:
+    return {each.variant.route: each for each in (result, *result.controls, *result.beside)}
+
+
 class Trial(Record):
     """A claim's panel at one rank, on one subset of the units."""
 

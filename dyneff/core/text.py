@@ -1,4 +1,4 @@
-"""Small pieces of wording for the terminal."""
+"""Small pieces of wording, and users' text made safe for a terminal or for SQL."""
 
 from collections.abc import Sequence
 
@@ -16,3 +16,20 @@ def counted(count: int, noun: str) -> str:
 def moment(time: str) -> str:
     """A ledger's time, to the second."""
     return time[:19].replace("T", " ") + " UTC"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def visible(text: str, keep: str = "") -> str:
+    """With control characters spelt out, apart from those in `keep`."""
+    return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -4,7 +4,6 @@ from typing import Any
 
 from dyneff.freeze.lock import Lock, weight_pin
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.parts import Borrowed
 
 
 def confirmatory_basis(lock: Lock) -> dict[str, Any]:
@@ -27,15 +26,11 @@ def _claim(lock: Lock, name: str) -> dict[str, Any]:
     }
     if table := protocol.table:
         return rules | {"units": [table.cell_size(claim.split), lock.files.get(table.units or "")]}
-    carriers = [protocol.carriers[claim.carrier]] if claim.carrier else []
-    carriers += [protocol.carriers[each.basis.of] for each in carriers if isinstance(each.basis, Borrowed)]
-    splits = [claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit]
-    splits += [split for carrier in carriers for split in carrier.fit]
     return rules | {
         "world": protocol.model_dump(mode="json", include={"world", "visible", "actions", "scales"}),
         "metrics": {key: each.plain() for key, each in protocol.metrics.items() if key in protocol.metrics_of(claim)},
-        "carriers": [carrier.plain() for carrier in carriers],
-        "splits": {split: split_definition(protocol, split) for split in splits if isinstance(split, str)},
+        "carriers": [protocol.carriers[each].plain() for each in protocol.carriers_of(claim)],
+        "splits": {split: split_definition(protocol, split) for split in protocol.splits_of(claim)},
     }
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from dyneff.core.errors import InputError, suggest
 from dyneff.core.record import digest
+from dyneff.core.text import listed
 
 
 def read_tensors(content: bytes, label: str, key: str | None, prefix: str | None) -> dict[str, Tensor]:
@@ -42,8 +43,8 @@ def read_tensors(content: bytes, label: str, key: str | None, prefix: str | None
         if isinstance(value, Tensor) and str(name).startswith(prefix)
     }
     if not tensors:
-        names = [str(name) for name, _ in entries]
-        raise InputError(f"{label} has no tensors there, only {_some(names)}: set the panel's `key` or `prefix`")
+        others = listed([str(name) for name, _ in entries]) or "nothing"
+        raise InputError(f"{label} has no tensors there, only {others}: set the panel's `key` or `prefix`")
     return tensors
 
 
@@ -79,8 +80,8 @@ def load_tensors(model: nn.Module, tensors: Mapping[str, Tensor], label: str) ->
         "of another shape": shapes,
     }
     if any(faults.values()):
-        listed = "; ".join(f"{fault}: {_some(names)}" for fault, names in faults.items() if names)
-        raise InputError(f"{label} does not fit the model. Tensors {listed}. {_remedy(wanted, tensors)}")
+        found = "; ".join(f"{fault}: {listed(names)}" for fault, names in faults.items() if names)
+        raise InputError(f"{label} does not fit the model. Tensors {found}. {_remedy(wanted, tensors)}")
     model.load_state_dict(tensors)
 
 
@@ -90,7 +91,3 @@ def _remedy(wanted: Mapping[str, Tensor], tensors: Mapping[str, Tensor]) -> str:
         if all(prefix + name in tensors for name in wanted):
             return f'They are all there after "{prefix}": add that to the panel\'s `prefix`'
     return "Check the model's arguments, `key` and `prefix`"
-
-
-def _some(names: list[str]) -> str:
-    return (", ".join(names[:8]) or "nothing") + (f" and {len(names) - 8} more" if len(names) > 8 else "")

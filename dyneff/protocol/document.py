@@ -16,6 +16,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from dyneff.core.errors import InputError
+from dyneff.core.text import visible
 from dyneff.protocol.values import MAX_BYTES, MAX_DEPTH, MAX_NUMBER, MAX_VALUES
 
 Location: TypeAlias = tuple[str | int, ...]
@@ -47,12 +48,7 @@ class Document:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self.line(problem[0]))
         lines = [f"{self.name}:{self.line(at)}: {dotted(at) or 'protocol'}: {text}" for at, text in ordered]
         more = [f"{self.name}: has more problems than these"] * (len(lines) > MAX_PROBLEMS)
-        return InputError(*map(_visible, lines[:MAX_PROBLEMS]), *more)
-
-
-def _visible(text: str) -> str:
-    """On one line, with control characters spelt out."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+        return InputError(*map(visible, lines[:MAX_PROBLEMS]), *more)
 
 
 def read_text(path: Path, name: str, limit: int | None = None) -> str:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from dyneff.core.record import Record
 from dyneff.protocol.claims import Claim, Control, Diagnostic, RankFrom, SmallestOf, Thresholds
-from dyneff.protocol.parts import Actions, Carrier, Edit, Panel, ScoreTable, Split, Stratum, Use
+from dyneff.protocol.parts import Actions, Borrowed, Carrier, Edit, Panel, ScoreTable, Split, Stratum, Use
 from dyneff.protocol.values import (
     STUDY_NAME,
     Count,
@@ -79,6 +79,20 @@ class Protocol(Record):
 
     def strata_of(self, claim: Claim) -> list[str]:
         return self.strata_in(claim.split) if claim.split in self.splits else sorted(self.thresholds_of(claim))
+
+    def carriers_of(self, claim: Claim) -> list[str]:
+        """A claim's carrier, and then any that it borrows its basis from."""
+        if not claim.carrier:
+            return []
+        basis = self.carriers[claim.carrier].basis
+        return [claim.carrier, basis.of] if isinstance(basis, Borrowed) else [claim.carrier]
+
+    def splits_of(self, claim: Claim) -> list[str]:
+        """The splits that a claim is judged, trained, probed and fitted on."""
+        panel = self.panels[claim.panel]
+        own = (claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit)
+        fitted = (split for name in self.carriers_of(claim) for split in self.carriers[name].fit)
+        return [split for split in (*own, *fitted) if isinstance(split, str)]
 
     def horizon_of(self, split: str) -> int:
         return self.splits[split].horizon or self.horizon or 0

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from dyneff.core import table
-from dyneff.core.decisions import CheckpointResult, RouteResult, Trial
+from dyneff.core.decisions import CheckpointResult, Trial, route_results
 from dyneff.core.series import CARRIER_ROUTES, SERIES_COLUMNS
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
@@ -116,10 +116,6 @@ class Case:
         others = [name for name in self.rivals if name not in fixed]
         free = [pen for pen in range(1, PENS) if pen not in fixed.values()]
         return fixed.get(route) or free[(others.index(route) if route in others else 0) % len(free)]
-
-
-def route_results(result: CheckpointResult) -> dict[str, RouteResult]:
-    return {each.variant.route: each for each in (result, *result.controls, *result.beside)}
 
 
 def passing_cells(trial: Trial, route: str) -> int:

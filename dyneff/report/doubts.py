@@ -8,8 +8,8 @@ fails on those alone.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dyneff.core.decisions import Cell
-from dyneff.report.case import Case, route_results
+from dyneff.core.decisions import Cell, route_results
+from dyneff.report.case import Case
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import IDLE, OWN, Figure, Key, Mark, Row, Strips
 from dyneff.report.wording import percent

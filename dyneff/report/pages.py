@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from dyneff.core.decisions import WORST_FIRST
+from dyneff.core.decisions import WORST_FIRST, route_results
 from dyneff.report import sql
-from dyneff.report.case import Case, Study, route_results
+from dyneff.report.case import Case, Study
 from dyneff.report.dossier import Dossier, Registration
 from dyneff.report.doubts import find_doubts
 from dyneff.report.figures import coverage, errors, paired, shapes

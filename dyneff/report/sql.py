@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 
-from dyneff.core.decisions import Trial
+from dyneff.core.decisions import Trial, route_results
 from dyneff.core.series import Variant, describe
-from dyneff.report.case import Case, route_results
+from dyneff.core.text import sql_name, sql_text
+from dyneff.report.case import Case
 
 CLAIMS = "SELECT * FROM claims;"
 
 
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _value(value: object) -> str:
-    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value).lower()
+    return sql_text(value) if isinstance(value, str) else repr(value).lower()
 
 
 def _equal(values: Mapping[str, object]) -> list[str]:
@@ -32,7 +29,7 @@ def trial_queries(case: Case, trial: Trial) -> list[str]:
 def _medians(case: Case, trial: Trial) -> str:
     claim, split = case.claim, case.claim.split or ""
     variants = [each.variant for each in route_results(trial.checkpoints[0]).values()]
-    subset = _equal({_name(name): value for name, value in trial.where.items()})
+    subset = _equal({sql_name(name): value for name, value in trial.where.items()})
     if case.protocol.table:
         checkpoints = ", ".join(_value(result.checkpoint) for result in trial.checkpoints)
         tests = [*_equal({"split": split}), f"checkpoint IN ({checkpoints})", *subset]
@@ -47,7 +44,7 @@ def _medians(case: Case, trial: Trial) -> str:
         if subset:
             inner = " AND ".join([*_equal({"split": split}), *subset])
             tests.append(f"unit IN (SELECT unit FROM units WHERE {inner})")
-    medians = ", ".join(f"median({_name(name)})" for name in case.protocol.metrics_of(claim))
+    medians = ", ".join(f"median({sql_name(name)})" for name in case.protocol.metrics_of(claim))
     return (
         f"SELECT checkpoint, route, stratum, {medians}\nFROM scores WHERE {' AND '.join(tests)}\n"
         "GROUP BY ALL ORDER BY ALL;"

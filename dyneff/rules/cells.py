@@ -38,8 +38,13 @@ class Sample:
         return passing
 
     def median(self, name: str, broken_as: float) -> float:
-        ordered = np.sort(np.where(self.broken, broken_as, self.metrics[name]))
-        return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
+        return median_of(np.where(self.broken, broken_as, self.metrics[name]))
+
+
+def median_of(values: Array) -> float:
+    """Each half is taken first, so that no sum overflows."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
 
 
 @cache

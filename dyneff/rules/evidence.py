@@ -11,7 +11,6 @@ from dyneff.core.series import SERIES_COLUMNS, Series, Variant
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim, SmallestOf
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.parts import Borrowed
 from dyneff.worlds.units import matches
 
 _NO_ROWS = np.empty(0, dtype=np.int64)
@@ -133,11 +132,7 @@ class Evidence:
         """The checks that every run makes unasked, as far as they touch this claim."""
         if self.protocol.table:
             return []
-        panel, carriers = self.protocol.panels[claim.panel], [claim.carrier] if claim.carrier else []
-        if carriers and isinstance(basis := self.protocol.carriers[carriers[0]].basis, Borrowed):
-            carriers.append(basis.of)
-        splits = {claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit}
-        splits |= {split for name in carriers for split in self.protocol.carriers[name].fit}
+        carriers, splits = self.protocol.carriers_of(claim), self.protocol.splits_of(claim)
         relevant = [
             check
             for check in self.checks

@@ -8,20 +8,17 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from dyneff.core.decisions import Judgement
+from dyneff.core.decisions import Judgement, route_results
 from dyneff.core.errors import InputError, RefusedError, RunError
 from dyneff.core.files import replacing
 from dyneff.core.series import describe
 from dyneff.core.table import Table, Tables, from_rows, size
+from dyneff.core.text import sql_name
 
 FORMAT = 1
 DERIVED = ("format", "cells", "controls", "pairings", "claims")
 """Tables that follow from the others, and so are outside the digest of the rows."""
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-
-
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def connect(path: Path | None = None, *, read_only: bool = False, **config: Any) -> duckdb.DuckDBPyConnection:
@@ -51,7 +48,7 @@ def write_database(path: Path, tables: Tables, judgement: Judgement) -> None:
             for name, table in everything.items():
                 if size(table):
                     register(connection, "incoming", table)
-                    connection.execute(f"CREATE TABLE {quote(name)} AS FROM incoming")
+                    connection.execute(f"CREATE TABLE {sql_name(name)} AS FROM incoming")
             connection.execute("CHECKPOINT")
     except duckdb.Error as error:
         raise RunError(f"the results could not be stored: {error}") from None
@@ -69,7 +66,7 @@ def read_database(path: Path, label: str, skip: Collection[str] = DERIVED) -> Ta
             names = [name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
             if connection.execute("SELECT version FROM format").fetchall() != [(FORMAT,)]:
                 raise ValueError("it is not of a format that this dyneff reads")
-            return {name: fetch(connection, f"FROM {quote(name)}") for name in names if name not in skip}
+            return {name: fetch(connection, f"FROM {sql_name(name)}") for name in names if name not in skip}
     except (duckdb.Error, ValueError) as error:
         raise RefusedError(f"{label} is damaged: {str(error).splitlines()[0]}") from None
 
@@ -98,12 +95,10 @@ def decision_tables(judgement: Judgement) -> Tables:
             for result in trial.checkpoints:
                 key = {"claim": name, "rank": trial.rank or 0, "subset": describe(trial.where)}
                 key |= {"fitted_on": trial.fitted_on, "checkpoint": result.checkpoint}
-                for route, cells in {
-                    r.variant.route: r.cells for r in (result, *result.controls, *result.beside)
-                }.items():
+                for route, each in route_results(result).items():
                     rows["cells"] += [
                         key | {"route": route, "coverage": cell.coverage} | cell.model_dump(include=_CELL)
-                        for cell in cells
+                        for cell in each.cells
                     ]
                 for control in result.controls:
                     route_key = key | {"route": control.variant.route}

@@ -9,7 +9,8 @@ import duckdb
 
 from dyneff.core.errors import RunError
 from dyneff.core.table import Table, Tables
-from dyneff.store.database import connect, fetch, quote, register
+from dyneff.core.text import sql_name
+from dyneff.store.database import connect, fetch, register
 
 MAX_VALUES = 100_000_000
 MAX_TEXT_BYTES = 1_000_000_000
@@ -67,7 +68,7 @@ class Reader:
         if codecs != [("UNCOMPRESSED",)] or len(types) > MAX_COLUMNS or not _TYPES.issuperset(types.values()):
             raise ValueError("it is not a flat table without compression, as dyneff writes them")
         most = (MAX_VALUES - self.values) // len(types) + 1
-        lengths = [f"coalesce(strlen({quote(name)}), 0)" for name, kind in types.items() if kind == "VARCHAR"]
+        lengths = [f"coalesce(strlen({sql_name(name)}), 0)" for name, kind in types.items() if kind == "VARCHAR"]
         sql = f"SELECT count(*), sum({' + '.join(lengths) or 0}) FROM (FROM {_SOURCE} LIMIT {most})"
         ((rows, text),) = connection.execute(sql, file).fetchall()
         self.values += rows * len(types)

@@ -13,7 +13,7 @@ import numpy as np
 from dyneff.core.errors import InputError, suggest
 from dyneff.core.series import Series, Variant
 from dyneff.core.table import Table, broadcast
-from dyneff.core.text import counted
+from dyneff.core.text import counted, listed
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
@@ -69,11 +69,7 @@ def _locate(sheet: Sheet, label: str, wanted: Mapping[str, str]) -> tuple[dict[s
     if problems:
         raise InputError(*problems)
     unread = [name for place, name in enumerate(header) if name and place not in columns.values()]
-    return columns, [f"columns that no claim reads: {_listed(sorted(unread))}"] * bool(unread)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
+    return columns, [f"columns that no claim reads: {listed(sorted(unread), _LISTED)}"] * bool(unread)
 
 
 class _Rows:
@@ -131,7 +127,7 @@ class _Rows:
         values = self.numbers[key].values[rows] if key == "rank" else self.ids[key].values(rows)
         counts = sorted(Counter(values.tolist()).items())
         names = [f"{name:g} ({count:,})" if key == "rank" else f"{name} ({count:,})" for name, count in counts]
-        return f"{lead} of {key}s that no claim uses: {_listed(names)}"
+        return f"{lead} of {key}s that no claim uses: {listed(names, _LISTED)}"
 
     def _faults(self) -> Iterator[tuple[str, Array, str]]:
         for key, ids in self.ids.items():

@@ -18,7 +18,7 @@ import numpy as np
 
 from dyneff.core.errors import InputError
 from dyneff.core.table import Table
-from dyneff.core.text import counted
+from dyneff.core.text import counted, sql_text
 from dyneff.core.world import Array
 from dyneff.store.database import connect, fetch
 
@@ -40,7 +40,7 @@ class Sheet:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self.connection, self.path = connection, path
-        self.literal = _literal(path.as_posix())
+        self.literal = sql_text(path.as_posix())
 
     def describe(self) -> None:
         """Set `header` and `source`, where that takes reading the file."""
@@ -111,7 +111,7 @@ class _JsonLines(_Lines):
         # A key that some object repeats is in the header twice, as a repeated column would be.
         counted = {(key, keys[:place].count(key)) for (keys,) in shapes for place, key in enumerate(keys)}
         self.header = [key for key, _ in sorted(counted)]
-        pointers = (_literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in self.header)
+        pointers = (sql_text("/" + key.replace("~", "~0").replace("/", "~1")) for key in self.header)
         cells = f"SELECT json, json_extract_string(json, [{', '.join(pointers)}]) AS cells FROM {objects}"
         columns = "".join(f", cells[{column + 1}] AS c{column}" for column in range(len(self.header)))
         self.source = f"(SELECT json{columns} FROM ({cells}))"
@@ -196,10 +196,6 @@ class _Delimited(_Lines):
             elif len(cells) > width:
                 remedy = f"put quotes round any cell that holds {self.delimiter!r}"
                 yield line, f"has {len(cells)} cells, but the header has {width}: {remedy}"
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from dyneff.core.decisions import Cell, Trial
+from dyneff.core.decisions import Cell, Trial, route_results
 from dyneff.core.series import describe
 from dyneff.protocol.claims import SmallestOf
-from dyneff.report.case import Case, passing_cells, route_results
+from dyneff.report.case import Case, passing_cells
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import OWN, Figure, Key, Line, Mark, Plot, Point, Row, Strips
 from dyneff.report.wording import number, percent, place

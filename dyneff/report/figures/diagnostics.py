@@ -14,6 +14,7 @@ from dyneff.report.case import Study
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import MOST_STEPS, PENS, Figure, Key, Line, Numbers, Plot, Point
 from dyneff.report.wording import number, percent
+from dyneff.rules.cells import median_of
 from dyneff.rules.judge import selected_ranks
 
 Curves = Mapping[str, list[Point]]
@@ -52,8 +53,7 @@ def _keys(curves: Curves) -> list[Key]:
 
 
 def _median(values: Array, broken_as: float) -> float:
-    ordered = np.sort(np.where(np.isfinite(values), values, broken_as))
-    return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
+    return median_of(np.where(np.isfinite(values), values, broken_as))
 
 
 def _shares(curves: Curves, name: str, stops: list[int]) -> Numbers:

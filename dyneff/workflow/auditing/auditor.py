@@ -9,12 +9,13 @@ from pydantic import Field
 from dyneff.core.decisions import ClaimSummary, Outcome
 from dyneff.core.errors import RefusedError
 from dyneff.core.record import Digest, Record
+from dyneff.core.text import listed
 from dyneff.core.verdict import Standing, words
 from dyneff.freeze.attempts import attempts_in, standing_attempt
 from dyneff.freeze.registry import Study
 from dyneff.freeze.standing import standing
 from dyneff.workflow.auditing import contents, files, proofs
-from dyneff.workflow.auditing.findings import Findings, listed
+from dyneff.workflow.auditing.findings import Findings
 from dyneff.workflow.auditing.ledger import check_ledger
 from dyneff.workflow.auditing.scores import check_scores
 from dyneff.workflow.bundle import MANIFEST, PAGE, Manifest

@@ -5,12 +5,13 @@ from importlib import metadata
 from pathlib import Path
 
 from dyneff.core.record import bare
+from dyneff.core.text import listed
 from dyneff.freeze.attempts import attempts_in, standing_attempt
 from dyneff.freeze.events import Proved
 from dyneff.freeze.registry import Study
 from dyneff.report.pages import render_preregistration, render_report
 from dyneff.workflow.auditing.files import copies
-from dyneff.workflow.auditing.findings import Findings, listed
+from dyneff.workflow.auditing.findings import Findings
 from dyneff.workflow.bundle import MANIFEST, PAGE, Manifest
 from dyneff.workflow.conclude import Judged, make_dossier, shown
 from dyneff.workflow.history import registration

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from dyneff.core.text import counted
+from dyneff.core.text import counted, listed
 from dyneff.freeze.attempts import attempts_in
 from dyneff.freeze.events import Trained
 from dyneff.freeze.identity import source_pins
 from dyneff.freeze.lock import digest_file
 from dyneff.freeze.registry import Study, stored_path
-from dyneff.workflow.auditing.findings import Findings, listed
+from dyneff.workflow.auditing.findings import Findings
 from dyneff.workflow.workspace import Draft, draft_of, drift
 
 

@@ -1,6 +1,6 @@
 """What an audit collects. One failed check does not stop the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -27,7 +27,3 @@ class Findings:
             # Forged records can each be valid and still contradict each other in any way. That is never a pass.
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
             self.problems.append(f"{what} could not be checked, as the records do not fit together ({cause})")
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

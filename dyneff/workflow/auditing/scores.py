@@ -4,13 +4,14 @@ from importlib import metadata
 
 from dyneff.core.errors import RefusedError
 from dyneff.core.table import Tables, digest_tables, size
+from dyneff.core.text import listed
 from dyneff.freeze.attempts import Attempt, attempts_in, standing_attempt
 from dyneff.freeze.registry import Study
 from dyneff.plan.work import check_limits
 from dyneff.store.database import DERIVED, decision_tables, read_database
 from dyneff.store.parquet import Reader
 from dyneff.store.parts import Parts
-from dyneff.workflow.auditing.findings import Findings, listed
+from dyneff.workflow.auditing.findings import Findings
 from dyneff.workflow.conclude import Judged, judge_again, showable
 from dyneff.workflow.results import database_path, load_results
 
