@@ -12,11 +12,11 @@ import pytest
 
 import dyneff
 from dyneff.core.record import bare, digest, digest_bytes
-from dyneff.freeze.environment import environment
-from dyneff.freeze.events import Checkpoint, Registered, Trained
-from dyneff.freeze.ledger import Ledger
-from dyneff.freeze.registry import Study, stored_path
-from dyneff.workflow.workspace import read_draft
+from dyneff.registry.environment import environment
+from dyneff.registry.events import Checkpoint, Registered, Trained
+from dyneff.registry.ledger import Ledger
+from dyneff.registry.study import Study, stored_path
+from dyneff.registry.workspace import read_draft
 
 ROUTES = {"patched": 0.1, "no_patch": 0.9}
 PROTOCOL = {

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from dyneff.core.verdict import Verdict
-from dyneff.freeze.events import Entry
-from dyneff.freeze.lock import Lock
 from dyneff.protocol import values
 from dyneff.protocol.model import Protocol
+from dyneff.registry.events import Entry
+from dyneff.registry.lock import Lock
 
 ROOT = Path(__file__).parent.parent
 SCHEMAS = {"protocol": Protocol, "lock": Lock, "ledger-entry": Entry, "verdict": Verdict}

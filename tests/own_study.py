@@ -7,12 +7,12 @@ from textwrap import dedent
 
 import torch
 
-from dyneff.freeze.identity import source_pins
-from dyneff.plan.work import blocks_of
-from dyneff.runtime import worker
-from dyneff.runtime.context import Context, Weights
-from dyneff.runtime.jobs import Draw, Ideal, Inspect
-from dyneff.workflow.workspace import read_draft
+from dyneff.engine import worker
+from dyneff.engine.context import Context, Weights
+from dyneff.engine.jobs import Draw, Ideal, Inspect
+from dyneff.protocol.plan import blocks_of
+from dyneff.registry.identity import source_pins
+from dyneff.registry.workspace import read_draft
 
 ADAPTER = """\
 import numpy as np

@@ -6,7 +6,7 @@ Each function takes a state_dict. Actions and frames are always given, zero and 
 import torch
 from torch.nn.functional import gelu, linear
 
-from dyneff.worlds import two_ball
+from dyneff.zoo import two_ball
 
 
 def normaliser(like):

@@ -1,4 +1,4 @@
-"""Dossiers made from invented scores, which the real rules judge."""
+"""Report data made from invented scores, which the real rules judge."""
 
 import itertools
 import json
@@ -8,12 +8,12 @@ import numpy as np
 from dyneff.core import table
 from dyneff.core.series import Series, Variant
 from dyneff.core.verdict import Amendment, Caveat, Difference, Event, Proof, Summary, Verdict
-from dyneff.freeze.events import Environment
-from dyneff.freeze.lock import Lock
+from dyneff.judge.claims import judge
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import routes_of, variant_of
-from dyneff.report.dossier import Dossier, Refusal, Registration
-from dyneff.rules.judge import judge
+from dyneff.registry.events import Environment
+from dyneff.registry.lock import Lock
+from dyneff.report.data import Refusal, Registration, ReportData
 
 TIME = "2027-01-02T10:20:30.123456Z"
 ENVIRONMENT = Environment(python="3.12.1", platform="Linux", libraries={"numpy": "2.3.0"}, device="cpu")
@@ -197,7 +197,7 @@ def registration_of(protocol, name=same, **changes):
     return Registration(**fields | {"timeline": timeline, "environment": environment} | changes)
 
 
-def dossier_of(protocol, tables, name=same, binding=True, **changes):
+def data_of(protocol, tables, name=same, binding=True, **changes):
     judgement = judge(protocol, tables)
     shared = {key: changes[key] for key in ("version", "frozen", "proofs", "amendments") if key in changes}
     registration = registration_of(protocol, name, **shared)
@@ -206,7 +206,7 @@ def dossier_of(protocol, tables, name=same, binding=True, **changes):
     fields |= {"standing": "self_reported" if protocol.table else "preregistered", "standing_reasons": ()}
     fields |= {"claims": judgement.summaries(), "caveats": (), "original": None, "repeats": (), "rollouts": 0}
     verdict = Verdict(**fields | {"report": "report.html", "database": "results.duckdb"} | changes)
-    return Dossier(registration, verdict, judgement, tables, binding, ENVIRONMENT)
+    return ReportData(registration, verdict, judgement, tables, binding, ENVIRONMENT)
 
 
 def changed_threshold(name=same):
@@ -218,7 +218,7 @@ def post_hoc(protocol, tables, name=same):
     failed = judge(protocol, world_tables(protocol, name, weak=[name("a"), name("b")]))
     before = Summary(label=name("version 1"), outcome=failed.outcome, claims=failed.summaries())
     late = {"reason": name("M1 was too tight."), "seen": name("every confirmation score"), "late": True}
-    return dossier_of(
+    return data_of(
         protocol,
         tables,
         name,

@@ -140,7 +140,7 @@ dyneff.verify("u", scores="scores.csv")
 for name in ("u", "m"):
     dyneff.export(name, "out.zip")
     dyneff.audit(name), dyneff.audit("out.zip")
-assert not any(name.startswith(("dyneff.runtime", "dyneff.models")) for name in sys.modules)
+assert not any(name.startswith(("dyneff.engine.pool", "dyneff.adapters")) for name in sys.modules)
 """
 
 

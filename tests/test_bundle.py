@@ -24,9 +24,9 @@ from audit_support import (
 )
 
 import dyneff
+from dyneff.auditing import bundle
 from dyneff.core.record import digest, digest_bytes
 from dyneff.store import parquet
-from dyneff.workflow import bundle
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from workspaces import TRAINED, planted
 
 import dyneff
-from dyneff.runtime import context
+from dyneff.engine import context
 
 distributed = pytest.importorskip("distributed")
 

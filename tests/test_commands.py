@@ -9,7 +9,7 @@ from workspaces import RECIPE, TRAINED, Workspace, planted, tabled
 
 import dyneff
 from dyneff.cli import run
-from dyneff.workflow.init import STUDIES
+from dyneff.registry.templates import STUDIES
 
 GOOD = [0.1] * 5
 

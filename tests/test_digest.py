@@ -8,10 +8,10 @@ import pytest
 from pydantic import BaseModel, ValidationError
 from synthetic import DROP, TABLE_STUDY, WORLD_STUDY, edited, paths_in, protocol_of
 
-from dyneff.freeze.lock import Lock, compare, make_lock
 from dyneff.protocol.diff import differences
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.read import read_protocol
+from dyneff.registry.lock import Lock, compare, make_lock
 
 # Every field of format 1, none at its default. The parts need not make a study that could run.
 SUBJECT = {"panel": "p", "split": "s", "carrier": "c"}

@@ -15,8 +15,8 @@ import pytest
 from workspaces import ROOT, TRAINED, Workspace, planted, tabled, texts
 
 import dyneff
-from dyneff.freeze.attempts import attempts_in, standing_attempt
-from dyneff.freeze.registry import Study
+from dyneff.registry.binding import attempts_in, deciding_attempt
+from dyneff.registry.study import Study
 
 GOOD, BAD = [0.1] * 5, [0.9] * 5
 # A run of the trained study renames 18 files, and a table study's register and verify 3 and 7.
@@ -54,7 +54,7 @@ def test_a_killed_run_resumes(unbroken, tmp_path, point):
     space, whole = unbroken[0].copy(tmp_path / "w"), unbroken[1]
     killed_at(space, point, "verify", "toy", "--jobs", "1")
     ended, kept = bool(finished(space)), len(list(space.folder.glob("runs/toy/*/jobs/*.npz")))
-    assert bool(standing_attempt(attempts_in(Study(space.folder, "toy").ledger), 1)) == ended
+    assert bool(deciding_attempt(attempts_in(Study(space.folder, "toy").ledger), 1)) == ended
     verdict = space.verify()
     assert (verdict.exit_code, finished(space)[0]["rows"]) == (0, whole["rows"])
     assert len(space.events("trained")) == 2

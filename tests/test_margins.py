@@ -9,8 +9,8 @@ from synthetic import TABLE_STUDY, cell, cells, protocol_of
 
 from dyneff.core import table
 from dyneff.core.series import Variant
-from dyneff.rules.judge import judge
-from dyneff.rules.power import at_least, chance
+from dyneff.judge.claims import judge
+from dyneff.judge.power import at_least, chance
 
 FAILS = {"route": "sham", "must": "fail"}
 WORSE = {"route": "wrong", "must": "be_worse", "metrics": ["M1"], "fraction": 0.8}

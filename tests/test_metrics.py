@@ -11,9 +11,9 @@ from dyneff.core.errors import InputError
 from dyneff.core.world import World, simulate
 from dyneff.metrics import calibration
 from dyneff.metrics.scoring import Scorer, available
-from dyneff.protocol.parts import Edit
-from dyneff.worlds.two_ball import TwoBall
-from dyneff.worlds.units import Units, branch
+from dyneff.protocol.setup import Edit
+from dyneff.units.units import Units, branch
+from dyneff.zoo.two_ball import TwoBall
 
 WORLD = TwoBall()
 DERIVED = list(WORLD.derived(np.zeros((1, 8))))

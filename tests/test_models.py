@@ -8,13 +8,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from dyneff.adapters.loop import Frame, advance, decode
+from dyneff.adapters.training import Episodes, episode_loss
+from dyneff.adapters.tree import leaves
 from dyneff.core.errors import InputError
 from dyneff.core.model import Trainable
-from dyneff.models.belief_gru import BeliefGRU
-from dyneff.models.loop import Frame, advance, decode
-from dyneff.models.lstm import LSTM
-from dyneff.models.training import Episodes, episode_loss
-from dyneff.models.tree import leaves
+from dyneff.zoo.belief_gru import BeliefGRU
+from dyneff.zoo.lstm import LSTM
 
 YARDSTICK = Path(__file__).parents[2] / "shared" / "yardstick.py"
 PLAIN = {

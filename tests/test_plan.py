@@ -5,7 +5,7 @@ from synthetic import DROP, WORLD_STUDY, protocol_of, split
 
 from dyneff.core.errors import InputError
 from dyneff.core.series import Variant
-from dyneff.plan.work import Block, Fit, check_limits, cost, plan, splits_used
+from dyneff.protocol.plan import Block, Fit, check_limits, cost, plan, splits_used
 
 DEVELOPMENT, CONFIRMATION = (("fresh", Block(name, 0)) for name in ("development", "confirmation"))
 

@@ -5,10 +5,10 @@ import csv
 import pytest
 from synthetic import ROOT, protocol_of
 
+from dyneff.judge.claims import judge
+from dyneff.judge.evidence import Evidence
+from dyneff.judge.trials import TrialScores
 from dyneff.protocol.read import read_protocol
-from dyneff.rules.evidence import Evidence
-from dyneff.rules.judge import judge
-from dyneff.rules.trials import TrialScores
 from dyneff.store.score_file import read_scores
 
 SHARED = ROOT.parent / "shared"

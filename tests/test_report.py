@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from report_support import (
-    dossier_of,
+    data_of,
     post_hoc,
     refusal_of,
     registration_of,
@@ -20,7 +20,7 @@ from report_support import (
 
 from dyneff.core import table
 from dyneff.report import pages, wording
-from dyneff.report.dossier import Listing
+from dyneff.report.data import Listing
 from dyneff.report.notices import render_index, render_refusal
 from dyneff.report.pages import render_preregistration, render_report
 from dyneff.store.database import run_query, write_database
@@ -33,8 +33,8 @@ def text(page):
     return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.S)).split())
 
 
-def first_screen(dossier):
-    return text(render_report(dossier).split("</header>")[0])
+def first_screen(data):
+    return text(render_report(data).split("</header>")[0])
 
 
 def without(**values):
@@ -43,20 +43,20 @@ def without(**values):
 
 
 @pytest.fixture(scope="module")
-def dossier():
-    return dossier_of(PROTOCOL, TABLES)
+def data():
+    return data_of(PROTOCOL, TABLES)
 
 
 @pytest.fixture(scope="module")
-def page(dossier):
-    return render_report(dossier)
+def page(data):
+    return render_report(data)
 
 
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
         pytest.param(
-            lambda: dossier_of(PROTOCOL, TABLES),
+            lambda: data_of(PROTOCOL, TABLES),
             [
                 "Supported, preregistered",
                 "2027-01-02 10:20:30 UTC, version 1",
@@ -66,7 +66,7 @@ def page(dossier):
             id="supported",
         ),
         pytest.param(
-            lambda: dossier_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
+            lambda: data_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
             [
                 "Not supported, preregistered",
                 "checkpoint a, S1: 88 of 120 units pass, 96 needed; M1 fails in 32",
@@ -74,7 +74,7 @@ def page(dossier):
             id="a-failure-names-its-condition",
         ),
         pytest.param(
-            lambda: dossier_of(PROTOCOL, without(split="confirm", checkpoint="b", unit="S1-3")),
+            lambda: data_of(PROTOCOL, without(split="confirm", checkpoint="b", unit="S1-3")),
             ["Inconclusive, preregistered", "missing unit S1-3"],
             id="inconclusive",
         ),
@@ -90,22 +90,22 @@ def page(dossier):
             ],
             id="post-hoc",
         ),
-        pytest.param(lambda: dossier_of(*table_study()), ["Supported, but self-reported"], id="imported"),
+        pytest.param(lambda: data_of(*table_study()), ["Supported, but self-reported"], id="imported"),
         pytest.param(
-            lambda: dossier_of(PROTOCOL, TABLES, binding=False),
+            lambda: data_of(PROTOCOL, TABLES, binding=False),
             ["below are a repeat's"],
             id="scores-of-a-repeat",
         ),
     ],
 )
 def test_first_screen(make, expected):
-    dossier = make()
-    said = first_screen(dossier)
-    assert [part for part in (*expected, dossier.verdict.digest) if part not in said] == []
+    data = make()
+    said = first_screen(data)
+    assert [part for part in (*expected, data.verdict.digest) if part not in said] == []
 
 
 def test_a_pilot_calls_no_claim_confirmatory():
-    page = render_report(dossier_of(PROTOCOL, TABLES, version=None, frozen=None, standing="exploratory"))
+    page = render_report(data_of(PROTOCOL, TABLES, version=None, frozen=None, standing="exploratory"))
     assert "exploratory pilot" in page
     assert "Confirmatory claims" not in page and ">confirmatory<" not in page
     assert "registered protocol" not in page
@@ -124,7 +124,7 @@ def test_a_pass_that_doing_nothing_shares_is_flagged_whatever_it_is_called():
         return name[::-1]
 
     protocol = world_protocol(backwards)
-    page = render_report(dossier_of(protocol, world_tables(protocol, backwards), backwards))
+    page = render_report(data_of(protocol, world_tables(protocol, backwards), backwards))
     assert page.count("but doing nothing passes too") == 1
     section = text(page.split('id="doubts"')[1].split("<h2")[0])
     assert "esool ✓ supported" in section and "tcirts ✕ not supported" in section
@@ -139,7 +139,7 @@ def test_a_pass_that_doing_nothing_shares_is_flagged_whatever_it_is_called():
     ],
 )
 def test_an_imported_pass_is_flagged_from_the_other_claims(idle, flag):
-    said = first_screen(dossier_of(*table_study(idle=idle)))
+    said = first_screen(data_of(*table_study(idle=idle)))
     assert flag in said if flag else "but rest" not in said
 
 
@@ -147,34 +147,34 @@ def test_a_pass_is_flagged_when_only_a_paired_control_undoes_it():
     protocol, tables = table_study(idle=0.1)
     plain = protocol.plain()
     del plain["claims"]["full"]["controls"][0]
-    assert "but it fails the controls of full" in first_screen(dossier_of(protocol.changed(**plain), tables))
+    assert "but it fails the controls of full" in first_screen(data_of(protocol.changed(**plain), tables))
 
 
 def test_a_pass_is_not_flagged_when_another_claim_shows_the_patch_beats_doing_nothing():
     plain = PROTOCOL.plain()
     plain["claims"]["strict"]["controls"][-1] |= {"must": "be_worse", "metrics": ["M1"], "fraction": 0.6}
-    dossier = dossier_of(PROTOCOL.changed(**plain), TABLES)
-    assert dossier.verdict.claims["strict"].outcome == "supported"
-    assert 'id="doubts"' not in render_report(dossier)
+    data = data_of(PROTOCOL.changed(**plain), TABLES)
+    assert data.verdict.claims["strict"].outcome == "supported"
+    assert 'id="doubts"' not in render_report(data)
 
 
 def test_a_failure_that_native_shares_is_laid_to_the_model(page):
     scores = dict(TABLES["scores"])
     scores["M3"] = np.where(scores["split"] == "confirm", 9.0, scores["M3"])
-    assert first_screen(dossier_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here") == 2
+    assert first_screen(data_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here") == 2
     assert "the model itself fails here" not in page
 
 
-def test_the_same_rows_in_any_order_give_the_same_bytes(dossier, page):
+def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
     rng = np.random.default_rng(1)
     shuffled = {name: table.take(rows, rng.permutation(table.size(rows))) for name, rows in TABLES.items()}
-    assert render_report(dossier) == page
-    assert render_report(dataclasses.replace(dossier, tables=shuffled)) == page
+    assert render_report(data) == page
+    assert render_report(dataclasses.replace(data, tables=shuffled)) == page
 
 
 @pytest.mark.parametrize("absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"])
 def test_any_table_but_the_scores_may_be_absent(absent):
-    assert "</html>" in render_report(dossier_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
+    assert "</html>" in render_report(data_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
 
 
 @pytest.mark.filterwarnings("error")
@@ -187,38 +187,38 @@ def test_wild_numbers_never_reach_a_coordinate(value, every):
             tables[name][column] = tables[name][column].copy()
             tables[name][column][::every] = abs(value) if name == "steps" else value
     for kept in (tables, {name: rows for name, rows in tables.items() if name != "facts"}):
-        page = render_report(dossier_of(PROTOCOL, kept))
+        page = render_report(data_of(PROTOCOL, kept))
         assert not re.findall(r"""(?:[xy][12]?|d|r|transform)="[^"]*(?:nan|inf)[^"]*"|\b(?:nan|inf)\b""", page)
 
 
-def test_the_sql_gives_the_numbers_that_are_shown(dossier, page, tmp_path):
-    write_database(tmp_path / "results.duckdb", dossier.tables, dossier.judgement)
+def test_the_sql_gives_the_numbers_that_are_shown(data, page, tmp_path):
+    write_database(tmp_path / "results.duckdb", data.tables, data.judgement)
     section = page.split('id="claim-2"')[1]
     queries = [html.unescape(each) for each in re.findall(r'<pre class="sql">(.*?)</pre>', section, re.S)[:4]]
     cells, controls, pairings, medians = (run_query(tmp_path / "results.duckdb", sql)[1] for sql in queries)
     assert (len(cells), len(controls), len(pairings), len(medians)) == (30, 12, 12, 30)
-    cell = dossier.judgement.claims["anywhere"].trials[0].checkpoints[0].cells[0]
+    cell = data.judgement.claims["anywhere"].trials[0].checkpoints[0].cells[0]
     assert medians[0][:3] == ("a", "addressable", "S1")
     assert medians[0][3:] == pytest.approx((cell.metrics["M1"].median, cell.metrics["M3"].median))
 
 
 def test_the_sql_quotes_names(tmp_path):
-    dossier = dossier_of(*table_study(lambda name: f"{name}'\"; --"))
-    write_database(tmp_path / "results.duckdb", dossier.tables, dossier.judgement)
-    queries = re.findall(r'<pre class="sql">(.*?)</pre>', render_report(dossier), re.S)
+    data = data_of(*table_study(lambda name: f"{name}'\"; --"))
+    write_database(tmp_path / "results.duckdb", data.tables, data.judgement)
+    queries = re.findall(r'<pre class="sql">(.*?)</pre>', render_report(data), re.S)
     counts = [len(run_query(tmp_path / "results.duckdb", html.unescape(sql))[1]) for sql in queries]
     assert counts == [4, 4, 2, 4, 2, 2]
 
 
 def test_the_page_does_not_grow_with_the_rows():
-    small, large = (render_report(dossier_of(*table_study(units=units))) for units in (300, 30_000))
+    small, large = (render_report(data_of(*table_study(units=units))) for units in (300, 30_000))
     assert "Thinned to 256 of 30,000 units" in large
     assert len(large) < len(small) + 2000
 
 
-def test_tables_beyond_the_limit_are_left_out_and_said_to_be(dossier, page, monkeypatch):
+def test_tables_beyond_the_limit_are_left_out_and_said_to_be(data, page, monkeypatch):
     monkeypatch.setattr(pages, "MOST_NUMBERS", 1000)
-    limited = render_report(dossier)
+    limited = render_report(data)
     assert "left out" not in page and "These tables are left out" in limited
     assert limited.count('<table class="cells">') == 3 * 6
 

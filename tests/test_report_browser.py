@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from report_support import (
-    dossier_of,
+    data_of,
     post_hoc,
     refusal_of,
     registration_of,
@@ -14,7 +14,7 @@ from report_support import (
     world_tables,
 )
 
-from dyneff.report.dossier import Listing
+from dyneff.report.data import Listing
 from dyneff.report.notices import render_index, render_refusal
 from dyneff.report.pages import render_preregistration, render_report
 
@@ -53,10 +53,10 @@ def browser():
 def folder(browser, tmp_path_factory):
     plain, odd = world_protocol(), world_protocol(hostile)
     pages = {
-        "plain": render_report(dossier_of(plain, world_tables(plain))),
+        "plain": render_report(data_of(plain, world_tables(plain))),
         "hostile": render_report(post_hoc(odd, world_tables(odd, hostile), hostile)),
-        "hostile-fields": render_report(dossier_of(odd, world_tables(odd, hostile, discs=False), hostile)),
-        "table": render_report(dossier_of(*table_study(hostile, idle=0.2), hostile)),
+        "hostile-fields": render_report(data_of(odd, world_tables(odd, hostile, discs=False), hostile)),
+        "table": render_report(data_of(*table_study(hostile, idle=0.2), hostile)),
         "preregistration": render_preregistration(registration_of(odd, hostile)),
         "refusal": render_refusal(refusal_of(odd, hostile)),
         "index": render_index([Listing(*map(hostile, "abc"), {hostile("d"): hostile("e")})]),

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from report_support import dossier_of, table_study, world_protocol, world_tables
+from report_support import data_of, table_study, world_protocol, world_tables
 
 from dyneff.core import table
-from dyneff.report.case import Case, Study
 from dyneff.report.figures import axes, coverage, errors, paired
 from dyneff.report.figures.conditions import conditions
 from dyneff.report.figures.diagnostics import diagnostic
 from dyneff.report.figures.trajectories import trajectories
+from dyneff.report.views import ClaimView, StudyView
 
 PROTOCOL = world_protocol()
 TABLES = world_tables(PROTOCOL)
@@ -17,11 +17,11 @@ TABLES = world_tables(PROTOCOL)
 
 @pytest.fixture(scope="module")
 def study():
-    return Study(dossier_of(PROTOCOL, TABLES))
+    return StudyView(data_of(PROTOCOL, TABLES))
 
 
 def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(study):
-    first, _ = coverage.by_rank(Case(study, "rank")).panels
+    first, _ = coverage.by_rank(ClaimView(study, "rank")).panels
     assert [(tick.label, tick.under) for tick in first.x.ticks] == [
         ("1", "0/3"),
         ("2", "0/3"),
@@ -32,7 +32,7 @@ def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(study):
     lines = {line.name: line.points for line in first.lines}
     assert [point.hollow for point in lines["addressable, a"]] == [True, True, False, False]
     assert all(point.y < 0.8 for point in lines["random, a"])
-    assert coverage.by_rank(Case(study, "again")) is None
+    assert coverage.by_rank(ClaimView(study, "again")) is None
 
 
 @pytest.mark.parametrize(
@@ -43,17 +43,17 @@ def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(study):
     ],
 )
 def test_subsets_are_drawn_by_their_shape(study, claim, kind):
-    assert coverage.by_subset(Case(study, claim)).panels[0].kind == kind
+    assert coverage.by_subset(ClaimView(study, claim)).panels[0].kind == kind
 
 
 def test_the_condition_that_fails_is_marked(study):
-    (grid,) = conditions(Case(study, "strict")).panels
+    (grid,) = conditions(ClaimView(study, "strict")).panels
     assert [row[0] for row in grid.rows if not all(row[1:])] == ["no_patch must fail"]
 
 
 def test_coverage_by_amplitude_counts_the_stored_rows(study):
     rows = study.select("scores", split="confirm", route="no_patch", stratum="S1", amplitude=0.2)
-    idle, own = errors.by_amplitude(Case(study, "again")).panels[0].lines
+    idle, own = errors.by_amplitude(ClaimView(study, "again")).panels[0].lines
     assert [point.y for point in idle.points] == [1, np.mean(rows["M1"] <= 0.25), 0]
     assert [point.y for point in own.points] == [1, 1, 1]
 
@@ -62,20 +62,20 @@ def test_errors_by_step_add_up_rows_before_the_root():
     steps = dict(TABLES["steps"])
     steps["squared"], steps["units"] = np.full(table.size(steps), 1.0), np.full(table.size(steps), 1)
     more = steps | {"squared": steps["squared"] * 15, "units": steps["units"] * 3}
-    case = Case(Study(dossier_of(PROTOCOL, TABLES | {"steps": table.stack([steps, more])})), "again")
+    case = ClaimView(StudyView(data_of(PROTOCOL, TABLES | {"steps": table.stack([steps, more])})), "again")
     assert {point.y for line in errors.by_step(case).panels[0].lines for point in line.points} == {2}
 
 
 def test_thinning_keeps_the_share_of_wins():
-    dossier = dossier_of(*table_study(units=5000, idle=0.12))
-    (plot,) = paired.clouds(Case(Study(dossier), "full")).panels
-    (pairing,) = dossier.judgement.claims["full"].trials[0].checkpoints[0].controls[1].pairings
+    data = data_of(*table_study(units=5000, idle=0.12))
+    (plot,) = paired.clouds(ClaimView(StudyView(data), "full")).panels
+    (pairing,) = data.judgement.claims["full"].trials[0].checkpoints[0].controls[1].pairings
     assert len(plot.cloud) == 256
     assert np.mean([point.y > point.x for point in plot.cloud]) == pytest.approx(pairing.worse / 5000, abs=1 / 256)
 
 
 def test_the_arena_zooms_to_the_disc_that_the_edit_moves(study):
-    arena = trajectories(Case(study, "again")).panels[0]
+    arena = trajectories(ClaimView(study, "again")).panels[0]
     assert [name for name, _, _ in arena.discs] == ["A"] and "B out of view" in arena.note
     (_, x, y), edited = arena.discs[0], arena.tracks[2].end
     # A's true path goes 0.6 right and 0.6 up, and its radius is 0.25.
@@ -83,7 +83,7 @@ def test_the_arena_zooms_to_the_disc_that_the_edit_moves(study):
 
 
 def test_a_world_without_discs_gets_its_most_changed_fields():
-    case = Case(Study(dossier_of(PROTOCOL, world_tables(PROTOCOL, discs=False))), "again")
+    case = ClaimView(StudyView(data_of(PROTOCOL, world_tables(PROTOCOL, discs=False))), "again")
     assert [plot.y.label for plot in trajectories(case).panels[::3]] == ["A.y", "A.x", "B.x"]
 
 

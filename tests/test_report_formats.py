@@ -6,12 +6,12 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from report_support import dossier_of, table_study
+from report_support import data_of, table_study
 
 from dyneff.core.verdict import Caveat
 from dyneff.report.formats import claims_table
 
-VERDICT = dossier_of(*table_study()).verdict
+VERDICT = data_of(*table_study()).verdict
 
 
 def saying(text):

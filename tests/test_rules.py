@@ -6,8 +6,8 @@ from synthetic import TABLE_STUDY, WORLD_STUDY, cells, protocol_of, rows_where, 
 
 from dyneff.core import table
 from dyneff.core.series import Variant
-from dyneff.rules.cells import Sample, judge_cell, needed, wilson
-from dyneff.rules.judge import judge
+from dyneff.judge.cells import Sample, judge_cell, needed, wilson
+from dyneff.judge.claims import judge
 
 NAN, INF = np.nan, np.inf
 JUST_OVER = np.nextafter(1, 2)

@@ -9,8 +9,11 @@ import pytest
 from workspaces import TRAINED, planted
 
 import dyneff
-from dyneff.runtime import carrier, integrity, pool, routes, worker
-from dyneff.worlds.draw import draw
+from dyneff.engine import pool, worker
+from dyneff.experiment import intervention as routes
+from dyneff.methods import linear as carrier
+from dyneff.units import checks as integrity
+from dyneff.units.simulated import draw
 
 VELOCITIES = ["A.vx", "A.vy", "B.vx", "B.vy"]
 
@@ -107,8 +110,8 @@ def test_a_map_that_sees_the_edited_branch_is_caught(tmp_path, in_process, monke
 
 def test_swapped_fields_fail_the_order_check():
     from dyneff.protocol.read import read_protocol
-    from dyneff.workflow.init import STUDIES
-    from dyneff.worlds.two_ball import TwoBall
+    from dyneff.registry.templates import STUDIES
+    from dyneff.zoo.two_ball import TwoBall
 
     units = draw(TwoBall(), read_protocol(STUDIES / "paper/paper.yaml", "paper").protocol, "temporal-fit", 0, 0)
     assert integrity.order(TwoBall(), units)["passed"]

@@ -10,7 +10,7 @@ from synthetic import TABLE_STUDY, protocol_of
 
 from dyneff.core.errors import InputError
 from dyneff.core.table import to_rows
-from dyneff.rules.judge import judge
+from dyneff.judge.claims import judge
 from dyneff.store.score_file import read_scores
 
 SMALL = {

@@ -24,10 +24,10 @@ from audit_support import (
 
 import dyneff
 from dyneff.core.record import digest
-from dyneff.freeze.events import Ended
-from dyneff.freeze.registry import Study
+from dyneff.registry.events import Ended
+from dyneff.registry.study import Study
+from dyneff.store.jobs import JobStore
 from dyneff.store.parquet import Reader, write_tables
-from dyneff.store.parts import Parts
 
 KINDS = ["registered", "proved", "started", "drew", "exposed", "ended"]
 ODD = [None, True, False, 0, -1, 2, 10**9, 0.5, "", "..", "a", "é\x1b", [], {}, ["x"], "sha256:" + "0" * 64]
@@ -125,7 +125,7 @@ def test_an_edit_to_the_protocol_or_to_bundled_code(workspace):
 
 
 def test_an_edit_to_a_finished_job(workspace):
-    Parts(only(workspace, "runs/t/v1-*"), []).save("key", {})
+    JobStore(only(workspace, "runs/t/v1-*"), []).save("key", {})
     only(workspace, "runs/t/*/jobs/*.npz").write_bytes(b"edited")
     assert ".npz was edited" in refusal("t", workspace)
 

@@ -12,8 +12,8 @@ from audit_support import closed, draft, forge, only, opened, refusal, run_study
 
 import dyneff
 from dyneff.core.record import bare, digest_bytes
-from dyneff.freeze import der, timestamp
-from dyneff.freeze.registry import Study
+from dyneff.registry import der, timestamp
+from dyneff.registry.study import Study
 
 pytest.importorskip("rfc3161_client")
 pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl program")

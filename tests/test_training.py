@@ -6,11 +6,11 @@ import pytest
 import torch
 from torch import nn
 
+from dyneff.adapters.loop import Frame
+from dyneff.adapters.training import Episodes, episode_loss, learning_rate, train
 from dyneff.core.errors import RunError
-from dyneff.models.belief_gru import BeliefGRU
-from dyneff.models.loop import Frame
-from dyneff.models.lstm import LSTM
-from dyneff.models.training import Episodes, episode_loss, learning_rate, train
+from dyneff.zoo.belief_gru import BeliefGRU
+from dyneff.zoo.lstm import LSTM
 
 PAPER = {
     "updates": 1680,

@@ -10,10 +10,10 @@ from synthetic import AMPLITUDES, DROP, FIELDS, WORLD_STUDY, protocol_of
 from dyneff.core.errors import InputError
 from dyneff.core.noise import normal, unit_keys
 from dyneff.core.world import SingleWorld, simulate
-from dyneff.protocol.parts import Edit
-from dyneff.worlds.draw import draw
-from dyneff.worlds.edits import misdirect, requests
-from dyneff.worlds.two_ball import TwoBall
+from dyneff.protocol.setup import Edit
+from dyneff.units.edits import misdirect, requests
+from dyneff.units.simulated import draw
+from dyneff.zoo.two_ball import TwoBall
 
 WORLD = TwoBall()
 VELOCITIES = ["A.vx", "A.vy", "B.vx", "B.vy"]

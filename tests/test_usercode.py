@@ -15,7 +15,7 @@ from own_study import ADAPTER, problems_of, write_study
 import dyneff
 from dyneff import InputError
 from dyneff.cli import run
-from dyneff.runtime.usercode import UserCodeError
+from dyneff.engine.usercode import UserCodeError
 
 IN_DECODE = """
 class Model(Model):

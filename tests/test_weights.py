@@ -11,7 +11,7 @@ from torch import nn
 
 import dyneff
 from dyneff import InputError, RefusedError
-from dyneff.models.weights import digest_tensors, load_tensors, read_tensors
+from dyneff.adapters.weights import digest_tensors, load_tensors, read_tensors
 
 TENSORS = {"weight": torch.arange(6.0).reshape(2, 3), "bias": torch.tensor([7.0, 8.0])}
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dyneff.core.errors import InputError
 from dyneff.core.world import Branches, Scenes, simulate
-from dyneff.worlds.two_ball import TwoBall
+from dyneff.zoo.two_ball import TwoBall
 
 WORLD = TwoBall()
 REVERSE = np.tile([1, 1, -1, -1], 2)

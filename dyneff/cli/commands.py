@@ -48,13 +48,15 @@ Folder = Annotated[
 Jobs = Annotated[int | None, Option(help="Worker processes. Results do not depend on it.")]
 Device = Annotated[str, Option(help="A torch device, such as cuda.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
+Scores = Annotated[str | None, Option(metavar="FILE", help="The scores of a table study.")]
 Timestamp = Annotated[str | None, Option(metavar="URL", help="Get an RFC 3161 time stamp from this authority.")]
 Published = Annotated[str | None, Option(metavar="URL", help="Record where you posted the digest.")]
 
 
 def _call(context: Context, name: str, *arguments: Any, **options: Any) -> None:
     session: Session = context.obj
-    result = getattr(dyneff, name)(*arguments, workspace=session.workspace, **options)
+    given = {key: value for key, value in options.items() if value is not None}
+    result = getattr(dyneff, name)(*arguments, workspace=session.workspace, **given)
     session.exit_code = show(result, session.as_json)
 
 
@@ -118,22 +120,33 @@ def check(
     _call(context, "check", file, compute=dyneff.Compute(jobs, device))
 
 
-def _before_freezing(name: str, summary: str) -> None:
-    @app.command(name, help=summary)
-    def _(
-        context: Context,
-        file: File,
-        jobs: Jobs = None,
-        device: Device = "cpu",
-        scheduler: Scheduler = None,
-        folder: Folder = None,
-        json: Json = False,
-    ) -> None:
-        _call(context, name, file, compute=dyneff.Compute(jobs, device, scheduler))
+@app.command()
+def train(
+    context: Context,
+    file: File,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    scheduler: Scheduler = None,
+    folder: Folder = None,
+    json: Json = False,
+) -> None:
+    """Train the checkpoints that have a recipe."""
+    _call(context, "train", file, compute=dyneff.Compute(jobs, device, scheduler))
 
 
-_before_freezing("train", "Train the checkpoints that have a recipe.")
-_before_freezing("pilot", "Run an unregistered protocol, without its confirmation splits.")
+@app.command()
+def pilot(
+    context: Context,
+    file: File,
+    scores: Scores = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    scheduler: Scheduler = None,
+    folder: Folder = None,
+    json: Json = False,
+) -> None:
+    """Run an unregistered protocol, without its confirmation splits."""
+    _call(context, "pilot", file, scores=scores, compute=dyneff.Compute(jobs, device, scheduler))
 
 
 @app.command()
@@ -159,11 +172,13 @@ def register(
     file: File,
     timestamp: Timestamp = None,
     published: Published = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
     folder: Folder = None,
     json: Json = False,
 ) -> None:
     """Freeze a protocol under its digest, or add outside proof to one."""
-    _call(context, "register", file, timestamp=timestamp, published=published)
+    _call(context, "register", file, timestamp=timestamp, published=published, compute=dyneff.Compute(jobs, device))
 
 
 @app.command()
@@ -173,18 +188,28 @@ def amend(
     reason: Annotated[str, Option(help="Why the protocol changes. Reviewers read it.")],
     timestamp: Timestamp = None,
     published: Published = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
     folder: Folder = None,
     json: Json = False,
 ) -> None:
     """Freeze the next version of a registered study."""
-    _call(context, "amend", file, reason=reason, timestamp=timestamp, published=published)
+    _call(
+        context,
+        "amend",
+        file,
+        reason=reason,
+        timestamp=timestamp,
+        published=published,
+        compute=dyneff.Compute(jobs, device),
+    )
 
 
 @app.command()
 def verify(
     context: Context,
     study: Study,
-    scores: Annotated[str | None, Option(metavar="FILE", help="The scores of a table study.")] = None,
+    scores: Scores = None,
     retrain: Annotated[bool, Option("--retrain", help="Repeat the study on newly trained weights.")] = False,
     jobs: Jobs = None,
     device: Device = "cpu",
@@ -212,11 +237,12 @@ def report(
     context: Context,
     study: Study,
     style: Annotated[Style, Option("--format", help="html writes the page. The others print the claims.")] = Style.HTML,
+    figures: Annotated[str | None, Option(metavar="DIR", help="Write each figure and its numbers here.")] = None,
     folder: Folder = None,
     json: Json = False,
 ) -> None:
     """Render the verdict again, or the preregistration if there is none."""
-    _call(context, "render", study, format=style.value)
+    _call(context, "render", study, format=style.value, figures=figures)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dyneff.core.world import Array, World, difference
-from dyneff.worlds.units import Units
+from dyneff.units.units import Units
 
 ROUTES = ("factual", "native", "full_hidden")
 

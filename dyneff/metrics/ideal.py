@@ -4,8 +4,8 @@ from dyneff.core.errors import InputError
 from dyneff.core.series import CARRIER_ROUTES
 from dyneff.core.table import Table
 from dyneff.metrics.scoring import Scorer, available, truth_of
-from dyneff.worlds.edits import misdirect
-from dyneff.worlds.units import Units, branch
+from dyneff.units.edits import misdirect
+from dyneff.units.units import Units, branch
 
 MISDIRECTED = ("wrong_object", "wrong_vector", "wrong_sign")
 

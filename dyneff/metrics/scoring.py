@@ -8,7 +8,7 @@ import numpy as np
 from dyneff.core.errors import InputError
 from dyneff.core.table import Table
 from dyneff.core.world import Array, Rollout, World, difference
-from dyneff.worlds.units import Units
+from dyneff.units.units import Units
 
 DECLARED_EDIT_TOLERANCE = 1e-8
 
@@ -63,7 +63,7 @@ class Scorer:
             if "M2" in self.wanted:
                 scores["M2"] = self.derived_error(decoded[:, 0], truth[:, 0])
             if "M5" in self.wanted:
-                scores["M5"] = self.lawlessness(units, decoded)
+                scores["M5"] = self.physics_error(units, decoded)
         for name, metric in self.own.items():
             rollout = Rollout(decoded.copy(), truth.copy(), units.request.copy(), self.field_scales, self.world.fields)
             scores[name] = np.asarray(metric(rollout), dtype=np.float64)
@@ -75,7 +75,7 @@ class Scorer:
         ours, true = self.world.derived(decoded.copy()), self.world.derived(truth.copy())
         return _rms(np.stack([(ours[name] - true[name]) / self.scales[name] for name in true]), 0)
 
-    def lawlessness(self, units: Units, decoded: Array) -> Array:
+    def physics_error(self, units: Units, decoded: Array) -> Array:
         before = decoded[:, :-1].reshape(-1, decoded.shape[2]).copy()
         actions = None if units.actions is None else np.concatenate(units.actions[:, units.anchor :])
         replayed = np.asarray(self.world.step(before, actions)).reshape(decoded[:, 1:].shape)

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from dyneff.core.record import Record
 from dyneff.protocol.claims import Claim, Control, Diagnostic, RankFrom, SmallestOf, Thresholds
-from dyneff.protocol.parts import Actions, Borrowed, Carrier, Edit, Panel, ScoreTable, Split, Stratum, Use
+from dyneff.protocol.setup import Actions, Borrowed, Carrier, Edit, Panel, ScoreTable, Split, Stratum, Use
 from dyneff.protocol.values import (
     STUDY_NAME,
     Count,

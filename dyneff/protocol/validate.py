@@ -10,7 +10,7 @@ from dyneff.core.series import CARRIER_ROUTES, DERIVED_ROUTES, FREE_ROUTES, ROUT
 from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.parts import Borrowed, Carrier, Component, Panel, Range, Where
+from dyneff.protocol.setup import Borrowed, Carrier, Component, Panel, Range, Where
 from dyneff.protocol.values import MAX_CLAIMS, MAX_CONTROLS, MAX_UNITS
 from dyneff.protocol.variants import features_in, metrics_in
 

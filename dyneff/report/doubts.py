@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dyneff.core.decisions import Cell, route_results
-from dyneff.report.case import Case
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import IDLE, OWN, Figure, Key, Mark, Row, Strips
+from dyneff.report.views import ClaimView
 from dyneff.report.wording import percent
 
 Cells = list[list[Sequence[Cell]]]
@@ -20,15 +20,15 @@ Cells = list[list[Sequence[Cell]]]
 
 @dataclass(frozen=True)
 class Doubt:
-    case: Case
-    stricter: Sequence[Case]
+    case: ClaimView
+    stricter: Sequence[ClaimView]
     idle: str | None = None
     """The route that passes, though it should do nothing."""
     idle_passing: int = 0
     figure: Figure | None = None
 
 
-def find_doubts(cases: Sequence[Case]) -> dict[str, Doubt]:
+def find_doubts(cases: Sequence[ClaimView]) -> dict[str, Doubt]:
     supported = [case for case in cases if case.result.outcome == "supported" and case.patches]
     failed = [case for case in cases if case.fails_on_controls]
     doubts = {}
@@ -43,17 +43,17 @@ def find_doubts(cases: Sequence[Case]) -> dict[str, Doubt]:
     return doubts
 
 
-def _negatives(case: Case) -> set[str]:
+def _negatives(case: ClaimView) -> set[str]:
     return {control.route for control in case.controls if control.must in ("fail", "be_worse")}
 
 
-def _rollouts(case: Case) -> object:
+def _rollouts(case: ClaimView) -> object:
     trials = [case.result.trials[index] for index in case.deciding]
     judged = [(trial.where, trial.checkpoints[0].variant) for trial in trials]
     return case.claim.panel, case.claim.split, case.protocol.thresholds_of(case.claim), judged
 
 
-def _cells(case: Case, route: str) -> Cells:
+def _cells(case: ClaimView, route: str) -> Cells:
     def of(index: int) -> list[Sequence[Cell]]:
         results = case.result.trials[index].checkpoints
         if route in route_results(results[0]):
@@ -68,7 +68,7 @@ def _passing(cells: Cells) -> int:
     return min(sum(all(cell.passed for cell in strata) for strata in trial) for trial in cells)
 
 
-def _idle(case: Case, stricter: Sequence[Case], beaten: set[str]) -> Doubt | None:
+def _idle(case: ClaimView, stricter: Sequence[ClaimView], beaten: set[str]) -> Doubt | None:
     """A route that the same rollouts beat under some supported claim raises no doubt."""
     # An imported table's routes mean nothing to dyneff, but one that must fail is meant to be idle.
     sources = {case.baseline: case} if case.baseline else {}
@@ -81,7 +81,7 @@ def _idle(case: Case, stricter: Sequence[Case], beaten: set[str]) -> Doubt | Non
     return None
 
 
-def _figure(case: Case, idle: str, idle_cells: Cells) -> Figure | None:
+def _figure(case: ClaimView, idle: str, idle_cells: Cells) -> Figure | None:
     marks: dict[str, list[Mark]] = {}
     for pen, cells in ((IDLE, idle_cells), (OWN, _cells(case, case.claim.route))):
         for cell in (cell for trial in cells for strata in trial for cell in strata):

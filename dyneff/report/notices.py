@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dyneff.report.dossier import Listing, Refusal
+from dyneff.report.data import Listing, Refusal
 from dyneff.report.markup import render
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from dyneff.core.decisions import WORST_FIRST, route_results
 from dyneff.report import sql
-from dyneff.report.case import Case, Study
-from dyneff.report.dossier import Dossier, Registration
+from dyneff.report.data import Registration, ReportData
 from dyneff.report.doubts import find_doubts
 from dyneff.report.figures import coverage, errors, paired, shapes
 from dyneff.report.figures.conditions import conditions
@@ -13,6 +12,7 @@ from dyneff.report.figures.diagnostics import diagnostics, spectrum
 from dyneff.report.figures.shapes import Figure
 from dyneff.report.figures.trajectories import trajectories
 from dyneff.report.markup import render
+from dyneff.report.views import ClaimView, StudyView
 from dyneff.report.wording import by_role
 
 MOST_NUMBERS = 36_000
@@ -27,16 +27,16 @@ _MAKERS = (
 )
 
 
-def render_report(dossier: Dossier) -> str:
-    study, verdict = Study(dossier), dossier.verdict
+def render_report(data: ReportData) -> str:
+    study, verdict = StudyView(data), data.verdict
     order = [name for claims in by_role(verdict).values() for name in claims]
     judged = study.judgement.claims
-    cases = [Case(study, name) for name in dict.fromkeys([*order, *judged]) if name in judged]
+    cases = [ClaimView(study, name) for name in dict.fromkeys([*order, *judged]) if name in judged]
     return render(
         "report.html",
-        dossier=dossier,
+        data=data,
         verdict=verdict,
-        registration=dossier.registration,
+        registration=data.registration,
         protocol=study.protocol,
         cases={case.name: case for case in cases},
         few=len(cases) <= FEW_CLAIMS,
@@ -57,7 +57,7 @@ def render_preregistration(registration: Registration) -> str:
     return render("preregistration.html", registration=registration, protocol=registration.lock.protocol)
 
 
-def _figures(case: Case) -> list[Figure]:
+def _figures(case: ClaimView) -> list[Figure]:
     """Each maker gives None unless the claim has its shape."""
     ranks = coverage.by_rank(case)
     found = [ranks]
@@ -67,7 +67,7 @@ def _figures(case: Case) -> list[Figure]:
     return [figure for figure in found if figure]
 
 
-def _glance(cases: Sequence[Case]) -> list[tuple[str, Figure]]:
+def _glance(cases: Sequence[ClaimView]) -> list[tuple[str, Figure]]:
     """The rank sweep that other claims rest on, and what decides the claim that most gives the outcome."""
     sources = {name for case in cases for name in case.claim.prerequisites}
     sweeps = ((case.name, coverage.by_rank(case)) for case in sorted(cases, key=lambda case: case.name not in sources))
@@ -80,12 +80,12 @@ def _glance(cases: Sequence[Case]) -> list[tuple[str, Figure]]:
     return found[:2]
 
 
-def _listed(case: Case) -> list[int]:
+def _listed(case: ClaimView) -> list[int]:
     """The trials that get a line. Those that decide come before any other is kept."""
     return sorted(list(dict.fromkeys([*case.result.deciding, *range(len(case.result.trials))]))[:MOST_TRIALS])
 
 
-def _detailed(cases: Sequence[Case]) -> set[tuple[str, int]]:
+def _detailed(cases: Sequence[ClaimView]) -> set[tuple[str, int]]:
     """The trials that get their tables: each claim's weakest, then the rest of its rank, then others."""
     trials = [(case, index) for case in cases for index in _listed(case)]
     trials.sort(key=lambda t: (t[1] not in t[0].result.deciding[:1], t[1] not in t[0].result.deciding))

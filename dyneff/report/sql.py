@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dyneff.core.decisions import Trial, route_results
 from dyneff.core.series import Variant, describe
 from dyneff.core.text import sql_name, sql_text
-from dyneff.report.case import Case
+from dyneff.report.views import ClaimView
 
 CLAIMS = "SELECT * FROM claims;"
 
@@ -18,7 +18,7 @@ def _equal(values: Mapping[str, object]) -> list[str]:
     return [f"{name} = {_value(value)}" for name, value in values.items()]
 
 
-def trial_queries(case: Case, trial: Trial) -> list[str]:
+def trial_queries(case: ClaimView, trial: Trial) -> list[str]:
     key = {"claim": case.name, "rank": trial.rank or 0, "subset": describe(trial.where)}
     where = " AND ".join(_equal(key | {"fitted_on": trial.fitted_on}))
     paired = any(control.must == "be_worse" for control in case.controls)
@@ -26,7 +26,7 @@ def trial_queries(case: Case, trial: Trial) -> list[str]:
     return [*(f"SELECT * FROM {name} WHERE {where};" for name in tables), _medians(case, trial)]
 
 
-def _medians(case: Case, trial: Trial) -> str:
+def _medians(case: ClaimView, trial: Trial) -> str:
     claim, split = case.claim, case.claim.split or ""
     variants = [each.variant for each in route_results(trial.checkpoints[0]).values()]
     subset = _equal({sql_name(name): value for name, value in trial.where.items()})

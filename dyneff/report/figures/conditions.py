@@ -1,11 +1,11 @@
 """Every condition of a claim against every checkpoint, so that the one which decides stands out."""
 
-from dyneff.report.case import Case
 from dyneff.report.figures.shapes import Figure, Numbers
+from dyneff.report.views import ClaimView
 from dyneff.report.wording import duty, place
 
 
-def conditions(case: Case) -> Figure | None:
+def conditions(case: ClaimView) -> Figure | None:
     if case.focus is None or not case.controls:
         return None
     trial = case.result.trials[case.focus]

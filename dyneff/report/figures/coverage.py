@@ -6,20 +6,20 @@ from itertools import groupby
 from dyneff.core.decisions import Cell, Trial, route_results
 from dyneff.core.series import describe
 from dyneff.protocol.claims import SmallestOf
-from dyneff.report.case import Case, passing_cells
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import OWN, Figure, Key, Line, Mark, Plot, Point, Row, Strips
+from dyneff.report.views import ClaimView, passing_cells
 from dyneff.report.wording import number, percent, place
 
 _AXIS = "units that pass"
 
 
-def _keys(case: Case, line: bool) -> list[Key]:
+def _keys(case: ClaimView, line: bool) -> list[Key]:
     keys = [Key(case.pen(route), route, line) for route in (case.claim.route, *case.rivals)]
     return [*keys, Key(OWN, "hollow: fails", line=False, hollow=True)]
 
 
-def _level(case: Case) -> str:
+def _level(case: ClaimView) -> str:
     return f"A cell needs {percent(case.protocol.coverage)}."
 
 
@@ -33,7 +33,7 @@ def _cells(trial: Trial) -> dict[tuple[str, str, str], Cell]:
 
 
 def _sweep(
-    case: Case, label: str, names: list[str], stops: Sequence[Sequence[Trial]], chosen: int | None
+    case: ClaimView, label: str, names: list[str], stops: Sequence[Sequence[Trial]], chosen: int | None
 ) -> list[Plot]:
     """A plot for each stratum. Where a stop on the axis has several trials, the lowest coverage is drawn."""
     routes = [*reversed(case.rivals), case.claim.route]
@@ -61,11 +61,11 @@ def _sweep(
     ]
 
 
-def _undone(case: Case, trial: Trial) -> bool:
+def _undone(case: ClaimView, trial: Trial) -> bool:
     return passing_cells(trial, case.claim.route) > trial.passing
 
 
-def by_rank(case: Case) -> Figure | None:
+def by_rank(case: ClaimView) -> Figure | None:
     if not isinstance(case.claim.rank, SmallestOf):
         return None
     grouped = {rank: list(trials) for rank, trials in groupby(case.result.trials, key=lambda each: each.rank)}
@@ -84,7 +84,7 @@ def by_rank(case: Case) -> Figure | None:
     return Figure("Coverage against rank", caption, plots, _keys(case, line=True))
 
 
-def by_subset(case: Case) -> Figure | None:
+def by_subset(case: ClaimView) -> Figure | None:
     trials = [case.result.trials[index] for index in case.deciding]
     if len(trials) < 2:
         return None
@@ -114,7 +114,7 @@ def by_subset(case: Case) -> Figure | None:
     return Figure("Coverage by subset", caption, [_strips(case, rows)], _keys(case, line=False))
 
 
-def by_checkpoint(case: Case) -> Figure | None:
+def by_checkpoint(case: ClaimView) -> Figure | None:
     if case.focus is None:
         return None
     trial = case.result.trials[case.focus]
@@ -131,7 +131,7 @@ def by_checkpoint(case: Case) -> Figure | None:
     return Figure(title, caption, [_strips(case, rows)], _keys(case, line=False))
 
 
-def _strips(case: Case, rows: list[Row]) -> Strips:
+def _strips(case: ClaimView, rows: list[Row]) -> Strips:
     values = [mark.value for row in rows for mark in row.marks]
     values += [case.protocol.coverage, *(row.interval[0] for row in rows if row.interval)]
     return Strips(axes.shares(_AXIS, values), rows)

@@ -7,27 +7,27 @@ import numpy as np
 from dyneff.core import table
 from dyneff.core.series import Variant
 from dyneff.core.world import Array
+from dyneff.judge.cells import median_of
+from dyneff.judge.claims import selected_ranks
 from dyneff.protocol.claims import Diagnostic
-from dyneff.protocol.parts import Borrowed
+from dyneff.protocol.setup import Borrowed
 from dyneff.protocol.variants import claim_ranks
-from dyneff.report.case import Study
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import MOST_STEPS, PENS, Figure, Key, Line, Numbers, Plot, Point
+from dyneff.report.views import StudyView
 from dyneff.report.wording import number, percent
-from dyneff.rules.cells import median_of
-from dyneff.rules.judge import selected_ranks
 
 Curves = Mapping[str, list[Point]]
 _BROKEN = "A value that is not finite counts against the median."
 
 
-def diagnostics(study: Study) -> list[Figure]:
+def diagnostics(study: StudyView) -> list[Figure]:
     """Figures of one height go side by side."""
     figures = [diagnostic(study, name) for name in study.protocol.diagnostics]
     return sorted(figures, key=lambda figure: (figure.layout, -len(figure.panels)))
 
 
-def diagnostic(study: Study, name: str) -> Figure:
+def diagnostic(study: StudyView, name: str) -> Figure:
     item = study.protocol.diagnostics[name]
     rank = next(iter(claim_ranks(item, selected_ranks(study.judgement.claims))), None)
     setting = f"Panel {item.panel}, split {item.split}, {item.route} at rank {rank} of carrier {item.carrier}."
@@ -62,7 +62,7 @@ def _shares(curves: Curves, name: str, stops: list[int]) -> Numbers:
     return Numbers(["Checkpoint", *(f"{name} {stop}" for stop in stops)], rows)
 
 
-def spectrum(study: Study, panel: str, carrier: str, chosen: int | None = None) -> Figure | None:
+def spectrum(study: StudyView, panel: str, carrier: str, chosen: int | None = None) -> Figure | None:
     basis = study.protocol.carriers[carrier].basis
     source = basis.of if isinstance(basis, Borrowed) else carrier
     if not (rows := study.select("spectrum", panel=panel, carrier=source, fitted_on="")):
@@ -82,7 +82,7 @@ def spectrum(study: Study, panel: str, carrier: str, chosen: int | None = None) 
     )
 
 
-def _sweep(study: Study, item: Diagnostic, rank: int, setting: str) -> Figure | None:
+def _sweep(study: StudyView, item: Diagnostic, rank: int, setting: str) -> Figure | None:
     variant = Variant(item.route, carrier=item.carrier, rank=rank)._asdict()
     del variant["beta"]
     if not (rows := study.select("scores", rank=variant.pop("rank"), split=item.split, panel=item.panel, **variant)):

@@ -4,15 +4,15 @@ import numpy as np
 
 from dyneff.core.series import Series, describe
 from dyneff.core.world import Array
-from dyneff.report.case import Case
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import MOST_STEPS, Figure, Key, Line, Plot, Point
+from dyneff.report.views import ClaimView
 from dyneff.report.wording import number, percent, place
 
 MOST_AMPLITUDES = 8
 
 
-def by_amplitude(case: Case) -> Figure | None:
+def by_amplitude(case: ClaimView) -> Figure | None:
     by_subset = any(set(where) == {"amplitude"} for where, _ in case.claim.subsets)
     if not case.baseline or "amplitude" not in case.study.tables["scores"]:
         return None
@@ -44,7 +44,7 @@ def by_amplitude(case: Case) -> Figure | None:
     return Figure("Coverage by size of edit, beside doing nothing", caption, plots, keys)
 
 
-def _passes(case: Case, stratum: str, route: str) -> tuple[Array, Array]:
+def _passes(case: ClaimView, stratum: str, route: str) -> tuple[Array, Array]:
     """The amplitude of each unit of the deciding trials, and whether it passes."""
     amplitudes, passes = [], []
     for index in case.deciding:
@@ -55,7 +55,7 @@ def _passes(case: Case, stratum: str, route: str) -> tuple[Array, Array]:
     return np.concatenate(amplitudes), np.concatenate(passes)
 
 
-def by_step(case: Case) -> Figure | None:
+def by_step(case: ClaimView) -> Figure | None:
     if case.focus is None or not case.study.steps:
         return None
     trial = case.result.trials[case.focus]
@@ -81,7 +81,7 @@ def by_step(case: Case) -> Figure | None:
     return Figure("Error at each step of the rollout", caption, plots, keys)
 
 
-def _errors(case: Case, index: int, stratum: str, route: str) -> list[Point]:
+def _errors(case: ClaimView, index: int, stratum: str, route: str) -> list[Point]:
     steps, scores, claim = case.study.tables["steps"], case.scores(index, [route]), case.claim
     parts = []
     for checkpoint in sorted(case.protocol.panels[claim.panel].checkpoints):

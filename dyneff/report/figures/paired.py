@@ -4,15 +4,15 @@ import numpy as np
 
 from dyneff.core.decisions import Pairing
 from dyneff.core.world import Array
-from dyneff.report.case import Case, telling_checkpoint
 from dyneff.report.figures import axes
 from dyneff.report.figures.shapes import MOST_PANELS, OWN, Figure, Key, Mark, Plot, Point, Row, Strips
+from dyneff.report.views import ClaimView, telling_checkpoint
 from dyneff.report.wording import percent, place
 
 MOST_DOTS = 256
 
 
-def wins(case: Case) -> Figure | None:
+def wins(case: ClaimView) -> Figure | None:
     if case.focus is None:
         return None
     trial = case.result.trials[case.focus]
@@ -42,7 +42,7 @@ def wins(case: Case) -> Figure | None:
     )
 
 
-def clouds(case: Case) -> Figure | None:
+def clouds(case: ClaimView) -> Figure | None:
     controls = (each for each in case.controls if each.must == "be_worse")
     pairs = list(dict.fromkeys((each.route, metric) for each in controls for metric in each.metrics or ()))
     if case.focus is None or not pairs:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from dyneff.core import table
-from dyneff.report.case import Case
 from dyneff.report.figures import axes
 from dyneff.report.figures.arena import arena
 from dyneff.report.figures.example import BRANCHES, TRUTHS, Example
 from dyneff.report.figures.shapes import MOST_STEPS, Arena, Figure, Key, Line, Plot, Point
+from dyneff.report.views import ClaimView
 from dyneff.report.wording import number, place
 
 MOST_FIELDS = 3
 
 
-def trajectories(case: Case) -> Figure | None:
+def trajectories(case: ClaimView) -> Figure | None:
     rows = case.study.select("trajectories", claim=case.name)
     if not rows or not case.result.deciding:
         return None
@@ -48,7 +48,7 @@ def _unit(rows: table.Table) -> Example:
     return Example(label, f"{rows['stratum'][0]}, unit {rows['unit'][0]}", series)
 
 
-def _most_changed(case: Case, unit: Example, fields: list[str]) -> list[str]:
+def _most_changed(case: ClaimView, unit: Example, fields: list[str]) -> list[str]:
     change = {name: unit.gap(*TRUTHS, [name]) / case.protocol.scales.get(name, 1) for name in fields}
     if len(fields) <= MOST_FIELDS:
         return fields

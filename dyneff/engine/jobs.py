@@ -1,0 +1,210 @@
+"""The jobs. Each is a value that a worker runs; the coordinator that makes them never imports torch."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from dyneff.core import table
+from dyneff.core.series import Variant
+from dyneff.core.table import Tables
+from dyneff.core.world import Array
+from dyneff.engine.cache import WorkerCache
+from dyneff.engine.context import Weights
+from dyneff.methods.linear import Fitted
+from dyneff.metrics import calibration, ideal
+from dyneff.metrics.scoring import available
+from dyneff.protocol.plan import Block, Fit
+from dyneff.units import checks as integrity
+from dyneff.units.simulated import draw
+from dyneff.units.units import Units
+
+if TYPE_CHECKING:
+    from dyneff.experiment.rollouts import Batch
+
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class Job(Protocol[Result_co]):
+    def run(self, cache: WorkerCache) -> Result_co: ...
+
+
+@dataclass(frozen=True)
+class Draw:
+    block: Block
+    seed: int
+
+    def run(self, cache: WorkerCache) -> tuple[Units, list[dict[str, Any]]]:
+        units = draw(cache.world, cache.protocol, *self.block, self.seed)
+        return units, [integrity.replay(cache.world, units), integrity.order(cache.world, units)]
+
+
+@dataclass(frozen=True)
+class Warm:
+    """Has an idle worker import the world's code while the others do, and not in a later stage."""
+
+    def run(self, cache: WorkerCache) -> None:
+        _ = cache.world
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Facts about the world for the report, and the versions of the libraries where the work is done."""
+
+    def run(self, cache: WorkerCache) -> tuple[dict[str, Any], dict[str, str]]:
+        from dyneff.registry.environment import versions
+
+        protocol = cache.protocol
+        components = [protocol.world, *(panel.model for panel in protocol.panels.values()), *protocol.metrics.values()]
+        own = [each.use for each in components if each and not each.built_in]
+        libraries = versions("torch", "numpy") | (cache.code.distributions(own) if own else {})
+        return {"fields": list(cache.world.fields), "discs": cache.world.discs}, libraries
+
+
+@dataclass(frozen=True)
+class Ideal:
+    """The scores of predictors that are made from the simulator's truth alone."""
+
+    units: Units
+    predictors: Sequence[str]
+
+    def run(self, cache: WorkerCache) -> dict[str, table.Table]:
+        ideal.require_scales(cache.scorer, self.units)
+        return {name: ideal.score(cache.scorer, self.units, name) for name in self.predictors}
+
+
+@dataclass(frozen=True)
+class Scales:
+    blocks: Sequence[Units]
+
+    def run(self, cache: WorkerCache) -> tuple[dict[str, float], list[str]]:
+        """Calibrated scales, and the metrics that this world can have."""
+        metrics = [*available(cache.world, self.blocks[0]), *sorted(cache.protocol.metrics)]
+        return calibration.scales(cache.world, self.blocks), metrics
+
+
+@dataclass(frozen=True)
+class Train:
+    weights: Weights
+    blocks: Sequence[Units]
+    beacon: Path
+    """A file in which to leave the number of updates done, for the progress bar."""
+
+    def run(self, cache: WorkerCache) -> tuple[bytes, str, float]:
+        """The weight file, the digest of its tensors, and the last loss."""
+        from dyneff.adapters.episodes import learn, require_trainable
+        from dyneff.adapters.model import load_subject
+        from dyneff.adapters.weights import digest_tensors, write_tensors
+
+        def signal(done: int) -> None:
+            with suppress(OSError):  # a worker on another machine has no such folder
+                self.beacon.write_text(str(done))
+
+        subject, recipe = load_subject(cache, self.weights), cache.protocol.panels[self.weights.panel].train
+        assert recipe
+        require_trainable(subject, self.weights.panel)
+        loss = learn(subject, self.blocks, recipe, int(self.weights.checkpoint), signal)
+        return write_tensors(subject.module), digest_tensors(subject.module), loss
+
+
+@dataclass(frozen=True)
+class Identify:
+    weights: Weights
+
+    def run(self, cache: WorkerCache) -> str:
+        from dyneff.adapters.weights import digest_tensors
+
+        return digest_tensors(cache.subject(self.weights).module)
+
+
+@dataclass(frozen=True)
+class Inspect:
+    weights: Weights
+    samples: Sequence[Units]
+
+    def run(self, cache: WorkerCache) -> tuple[int, list[str]]:
+        """The width of the patchable vector, and what is wrong with the adapter."""
+        from dyneff.adapters.episodes import require_trainable
+        from dyneff.adapters.selftests import check_behaviour, check_shapes
+
+        subject, panel = cache.subject(self.weights), cache.protocol.panels[self.weights.panel]
+        if panel.train and not panel.weights:
+            require_trainable(subject, self.weights.panel)
+        probed, whole = bool(panel.probe), cache.protocol.references.get("full_hidden") == "native"
+        width = check_shapes(subject, self.samples[0], probed)
+        return width, [each for units in self.samples for each in check_behaviour(subject, units, probed, whole)]
+
+
+@dataclass(frozen=True)
+class FitProbe:
+    weights: Weights
+    blocks: Sequence[Units]
+
+    def run(self, cache: WorkerCache) -> Tables:
+        from dyneff.experiment.fitting import fit_probe
+
+        probe = cache.protocol.panels[self.weights.panel].probe
+        assert probe
+        return {"~": {"probe": fit_probe(cache.subject(self.weights), self.blocks, cache.protocol.batch, probe.ridge)}}
+
+
+@dataclass(frozen=True)
+class FitCarriers:
+    weights: Weights
+    probe: Array | None
+    fits: Sequence[Fit]
+    drawn: Mapping[str, Sequence[Units]]
+    selections: Mapping[str, Mapping[str, bool | float]]
+
+    def run(self, cache: WorkerCache) -> Tables:
+        """`fits`, `spectrum`, and the arrays of the n-th fit under `~n`."""
+        from dyneff.experiment.fitting import Fitter
+
+        fitter = Fitter(cache.protocol, cache.subject(self.weights, self.probe), self.drawn, self.selections)
+        fitted = [fitter.fit(fit) for fit in self.fits]
+        rows = [
+            fit._asdict() | {"units": count, "digest": each.digest}
+            for fit, (each, count) in zip(self.fits, fitted, strict=True)
+        ]
+        tables = {"fits": table.from_rows(rows), "spectrum": table.stack(map(fitter.spectrum, self.fits))}
+        owner = {"panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
+        tables = {name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each}
+        return tables | {f"~{number}": each.arrays() for number, (each, _) in enumerate(fitted)}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A checkpoint, a batch of units, and the carriers that their routes need."""
+
+    weights: Weights
+    probe: Array | None
+    units: Units
+    fits: Mapping[Fit, Fitted]
+
+    def batch(self, cache: WorkerCache) -> "Batch":
+        from dyneff.adapters.history import History
+        from dyneff.experiment.rollouts import Batch
+
+        return Batch(cache, self.weights, History(cache.subject(self.weights, self.probe), self.units), self.fits)
+
+
+@dataclass(frozen=True)
+class Score:
+    setting: Setting
+    variants: Sequence[Variant]
+    measures: Mapping[str, Variant]
+
+    def run(self, cache: WorkerCache) -> Tables:
+        batch = self.setting.batch(cache)
+        measures = table.stack(batch.measure(name, variant) for name, variant in sorted(self.measures.items()))
+        return batch.score(self.variants) | {"measures": measures}
+
+
+@dataclass(frozen=True)
+class Picture:
+    setting: Setting
+    variant: Variant
+
+    def run(self, cache: WorkerCache) -> dict[str, Array]:
+        return self.setting.batch(cache).trajectories(self.variant)

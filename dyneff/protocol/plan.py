@@ -1,0 +1,176 @@
+"""Protocol → the work that its claims and diagnostics ask for, with equal work merged."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dyneff.core.errors import InputError
+from dyneff.core.series import Variant, describe
+from dyneff.protocol.claims import Claim, Diagnostic
+from dyneff.protocol.model import Protocol
+from dyneff.protocol.setup import Borrowed
+from dyneff.protocol.values import MAX_CONDITIONS, MAX_JOBS, MAX_ROLLOUTS, MAX_TRIALS
+from dyneff.protocol.variants import claim_ranks, routes_of, variant_of
+
+
+class Block(NamedTuple):
+    """The units of a split at one of its conditions."""
+
+    split: str
+    number: int
+
+
+class Fit(NamedTuple):
+    """One fit of a carrier. It serves every rank unless the basis is trained, when it has a rank."""
+
+    carrier: str
+    fitted_on: str
+    rank: int
+
+
+@dataclass
+class Work:
+    """What to compute on each checkpoint of each panel."""
+
+    variants: dict[tuple[str, Block], set[Variant]] = field(default_factory=dict)
+    measures: dict[tuple[str, Block], dict[str, Variant]] = field(default_factory=dict)
+    """The diagnostics that are not scores, by name."""
+    fits: dict[str, set[Fit]] = field(default_factory=dict)
+    selections: dict[str, dict[str, bool | float]] = field(default_factory=lambda: {"": {}})
+    """What each `fitted_on` stands for."""
+
+    def joined(self, other: "Work") -> "Work":
+        both = Work()
+        for work in (self, other):
+            for key, variants in work.variants.items():
+                both.variants.setdefault(key, set()).update(variants)
+            for key, measures in work.measures.items():
+                both.measures.setdefault(key, {}).update(measures)
+            for panel, fits in work.fits.items():
+                both.fits.setdefault(panel, set()).update(fits)
+        return both
+
+    def without(self, done: "Work") -> "Work":
+        variants = {key: each - done.variants.get(key, set()) for key, each in self.variants.items()}
+        measures = {
+            key: {name: variant for name, variant in each.items() if name not in done.measures.get(key, ())}
+            for key, each in self.measures.items()
+        }
+        return Work(
+            {key: each for key, each in variants.items() if each},
+            {key: each for key, each in measures.items() if each},
+            {panel: each - done.fits.get(panel, set()) for panel, each in self.fits.items()},
+            self.selections,
+        )
+
+
+def blocks_of(protocol: Protocol, split: str, where: Mapping[str, bool | float] | None = None) -> list[Block]:
+    """A split's blocks, less those whose condition rules out `where`."""
+    return [
+        Block(split, number)
+        for number, condition in enumerate(protocol.splits[split].blocks)
+        if all(condition.get(name, value) == value for name, value in (where or {}).items())
+    ]
+
+
+def block_size(protocol: Protocol, split: str) -> int:
+    return protocol.splits[split].units_per_stratum * len(protocol.strata_in(split))
+
+
+def fit_of(protocol: Protocol, variant: Variant) -> Fit:
+    trained = protocol.carriers[variant.carrier].basis == "trained"
+    return Fit(variant.carrier, variant.fitted_on, variant.rank if trained else 0)
+
+
+def plan(protocol: Protocol, selected: Mapping[str, int], only: Iterable[str] | None = None) -> Work:
+    """All that can be run once these ranks are selected. `only` keeps to some claims."""
+    work = Work()
+    for name in protocol.claims if only is None else only:
+        _plan_claim(work, protocol, protocol.claims[name], selected)
+    for name, diagnostic in protocol.diagnostics.items() if only is None else ():
+        _plan_diagnostic(work, protocol, name, diagnostic, selected)
+    return work
+
+
+def _plan_claim(work: Work, protocol: Protocol, claim: Claim, selected: Mapping[str, int]) -> None:
+    routes = routes_of(protocol, claim)
+    routes += [to for route, to in protocol.references.items() if route in routes]
+    for where, fit in claim.subsets:
+        work.selections[describe(fit)] = fit
+        ranks = claim_ranks(claim, selected)
+        variants = {variant_of(protocol, claim, route, rank, fit) for rank in ranks for route in routes}
+        _add(work, protocol, claim.panel, blocks_of(protocol, claim.split or "", where), variants)
+
+
+def _plan_diagnostic(
+    work: Work, protocol: Protocol, name: str, diagnostic: Diagnostic, selected: Mapping[str, int]
+) -> None:
+    blocks = blocks_of(protocol, diagnostic.split) if diagnostic.split else []
+    for rank in claim_ranks(diagnostic, selected):
+        variant = Variant(diagnostic.route, carrier=diagnostic.carrier, rank=rank or 0)
+        work.fits.setdefault(diagnostic.panel, set()).add(fit_of(protocol, variant))
+        _add(work, protocol, diagnostic.panel, blocks, {variant._replace(beta=beta) for beta in diagnostic.betas})
+        for block in blocks if not diagnostic.betas else ():
+            work.measures.setdefault((diagnostic.panel, block), {})[name] = variant
+
+
+def _add(work: Work, protocol: Protocol, panel: str, blocks: list[Block], variants: set[Variant]) -> None:
+    for block in blocks if variants else ():
+        work.variants.setdefault((panel, block), set()).update(variants)
+    work.fits.setdefault(panel, set()).update(fit_of(protocol, each) for each in variants if each.carrier)
+
+
+def panels_used(protocol: Protocol) -> list[str]:
+    items = protocol.subjects
+    return sorted({item.panel for item in items})
+
+
+def fitted_splits(protocol: Protocol, carrier: str) -> list[str]:
+    """The splits that a carrier's basis and map are made from."""
+    spec = protocol.carriers[carrier]
+    return [*spec.fit, *(protocol.carriers[spec.basis.of].fit if isinstance(spec.basis, Borrowed) else ())]
+
+
+def splits_used(protocol: Protocol) -> list[str]:
+    """The splits that are judged, and those that their units must be kept apart from."""
+    items = protocol.subjects
+    panels = [protocol.panels[name] for name in panels_used(protocol)]
+    return sorted(
+        {item.split for item in items if item.split}
+        | {split for item in items if item.carrier for split in fitted_splits(protocol, item.carrier)}
+        | {panel.train.split for panel in panels if panel.train}
+        | {panel.probe.fit for panel in panels if panel.probe}
+    )
+
+
+def cost(protocol: Protocol, only: Iterable[str] | None = None) -> tuple[int, int]:
+    """The rollouts and the scoring jobs, supposing that every selection gives a rank."""
+    some_rank = {name: ranks[0] for name, claim in protocol.claims.items() if (ranks := protocol.ranks_of(claim))}
+    rollouts = jobs = 0
+    for (panel, block), variants in plan(protocol, some_rank, only).variants.items():
+        checkpoints, units = len(protocol.panels[panel].checkpoints), block_size(protocol, block.split)
+        rollouts += checkpoints * units * len(variants)
+        jobs += checkpoints * -(-units // protocol.batch)
+    return rollouts, jobs
+
+
+def check_limits(protocol: Protocol, name: str) -> None:
+    def within(what: str, count: int, limit: int) -> None:
+        if count > limit:
+            raise InputError(f"{name}: asks for {count:,} {what}, above the limit of {limit:,}: split the study")
+
+    trials = sum(
+        len(claim.subsets) * max(1, len(protocol.ranks_of(claim))) * len(protocol.panels[claim.panel].checkpoints)
+        for claim in protocol.claims.values()
+    )
+    within("checkpoint trials (ranks × subsets × checkpoints)", trials, MAX_TRIALS)
+    if protocol.world:
+        within("conditions", sum(len(split.blocks) for split in protocol.splits.values()), MAX_CONDITIONS)
+        rollouts, jobs = cost(protocol)
+        within("rollouts", rollouts, MAX_ROLLOUTS)
+        within("jobs", jobs, MAX_JOBS)
+
+
+def widest_rank(protocol: Protocol, carrier: str) -> int:
+    items = protocol.subjects
+    return max((rank for item in items if item.carrier == carrier for rank in protocol.ranks_of(item)), default=1)

@@ -1,0 +1,111 @@
+"""Drawing a split's units, by rejection, a page at a time.
+
+Each page has its own generator, so asking for more units leaves the earlier ones as they were.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from dyneff.core import table
+from dyneff.core.errors import InputError
+from dyneff.core.noise import unit_keys
+from dyneff.core.record import derive_seed
+from dyneff.core.series import describe
+from dyneff.core.world import Array, Branches, Scenes, World, simulate
+from dyneff.protocol.model import Protocol
+from dyneff.units.edits import requests
+from dyneff.units.units import Units, branch, matches
+
+PAGE = 128
+ROUNDS = 40
+
+
+def draw(world: World, protocol: Protocol, split: str, block: int, seed: int) -> Units:
+    """The units of all strata at one of a split's conditions."""
+    spec = protocol.splits[split]
+    condition, count = spec.blocks[block], spec.units_per_stratum
+    parts = []
+    for stratum in protocol.strata_in(split):
+        sampler = _Sampler(world, protocol, split, stratum, condition)
+        stream = derive_seed(seed, stratum, condition)
+        pages = (sampler.page(start, np.random.default_rng([stream, start])) for start in range(0, count, PAGE))
+        labels = {"stratum": stratum, "unit": [f"{stratum}-{block}-{index}" for index in range(count)]}
+        part = table.take(table.stack(pages), np.arange(count))
+        parts.append(part | table.broadcast(count, labels) | {"~keys": unit_keys(stream, count)})
+    found = table.stack(parts)
+    edit, anchor = protocol.edits[spec.edits], int(condition["anchor"])
+    keys, request, factual, edited = (found.pop(f"~{name}") for name in ("keys", "request", "factual", "edited"))
+    actions = found.pop("~actions", None)
+    roster = found | table.broadcast(len(keys), {"split": split})
+    roster["fingerprint"] = _fingerprints(factual[:, : anchor - edit.reveal + 1])
+    return Units(split, edit, anchor, roster, keys, request, factual, edited, actions)
+
+
+def _fingerprints(histories: Array) -> Array:
+    """A unit is its history, whatever is edited. Single precision hides the bits that machines vary."""
+    rows = histories.astype("<f4").reshape(len(histories), -1) + 0
+    return np.array([hashlib.blake2b(row.tobytes(), digest_size=8).hexdigest() for row in rows], dtype=object)
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    world: World
+    protocol: Protocol
+    split: str
+    stratum: str
+    condition: dict[str, float]
+
+    def page(self, start: int, rng: Generator) -> table.Table:
+        """Features, and arrays under names that start with ~."""
+        edit = self.protocol.edits[self.protocol.splits[self.split].edits]
+        wanted = requests(edit, self.world.fields, start, PAGE)
+        pending, kept = np.arange(PAGE), []
+        for attempt in range(ROUNDS):
+            slots = np.resize(pending, min(PAGE * 16, max(PAGE, len(pending) * 2**attempt)))
+            found = self.candidates(wanted[slots], rng)
+            fits = np.ones(len(slots), dtype=bool)
+            for where in (self.protocol.strata[self.stratum].where, edit.where, self.condition):
+                fits &= matches(found, where, len(slots))
+            filled, first = np.unique(slots[fits], return_index=True)
+            kept.append(table.take(found, np.flatnonzero(fits)[first]) | {"~slot": filled})
+            if not len(pending := np.setdiff1d(pending, filled)):
+                page = table.stack(kept)
+                return table.take(page, np.argsort(page.pop("~slot")))
+        raise InputError(
+            f"splits.{self.split}: no scene was found for {len(pending)} of {PAGE} units of the stratum "
+            f"{self.stratum} ({describe(self.condition)}): loosen `where`, or use scenes that meet it"
+        )
+
+    def candidates(self, request: Array, rng: Generator) -> table.Table:
+        world, protocol, count = self.world, self.protocol, len(request)
+        anchor = int(self.condition["anchor"])
+        frame = anchor - protocol.edits[protocol.splits[self.split].edits].reveal
+        steps = anchor + protocol.horizon_of(self.split)
+        actions = self.actions(count, steps, rng)
+        past, rest = (None, None) if actions is None else (actions[:, :frame].copy(), actions[:, frame:])
+        scenes = Scenes(protocol.strata[self.stratum].scenes, count, frame + 1, past, dict(self.condition))
+        history = np.asarray(world.sample(scenes, rng), dtype=np.float64)
+        if history.shape != (shape := (count, frame + 1, len(world.fields))):
+            raise InputError(f"the world's histories have shape {history.shape}: make them {shape}")
+        factual = np.concatenate([history[:, :-1], simulate(world, history[:, -1], steps - frame, rest)], axis=1)
+        edited = branch(world, factual, request, actions, frame)
+        if not (np.isfinite(factual).all() and np.isfinite(edited).all()):
+            raise InputError(f"splits.{self.split}: the world gave a state that is not finite: fix its `step`")
+        own = world.features(Branches(factual.copy(), edited.copy(), anchor))
+        features = {**self.condition, **own, "anchor": anchor, "amplitude": np.abs(request).max(axis=1)}
+        arrays = {"~request": request, "~factual": factual, "~edited": edited}
+        numbers = {name: values.astype(np.float64) for name, values in table.broadcast(count, features).items()}
+        return numbers | arrays | ({} if actions is None else {"~actions": actions})
+
+    def actions(self, count: int, steps: int, rng: Generator) -> Array | None:
+        if (source := self.protocol.actions) is None:
+            return None
+        if source.source == "uniform":
+            return rng.uniform(source.low, source.high, (count, steps, len(source.low)))
+        actions = np.asarray(self.world.actions(count, steps, rng))
+        if actions.shape[:2] != (count, steps):
+            raise InputError(f"the world's actions have shape {actions.shape}: make them ({count}, {steps}, ...)")
+        return actions

@@ -1,0 +1,137 @@
+"""From a study's ledger and stored rows to its verdict and its report."""
+
+from dataclasses import dataclass
+
+from dyneff.core.decisions import Judgement
+from dyneff.core.errors import RefusedError
+from dyneff.core.table import Tables
+from dyneff.core.verdict import Caveat, Summary, Verdict
+from dyneff.judge.claims import judge
+from dyneff.registry.binding import Attempt, attempts_in, deciding_attempt
+from dyneff.registry.standing import is_late, standing
+from dyneff.registry.study import Study, Version, readable_studies
+from dyneff.report.data import ReportData
+from dyneff.report.pages import render_report
+from dyneff.verdicts.caveats import caveats, repeats_of
+from dyneff.verdicts.publish import page_path, write_page
+from dyneff.verdicts.results import database_path, load_results
+from dyneff.verdicts.timeline import registration
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A finished attempt's rows, and what the rules make of them."""
+
+    attempt: Attempt
+    tables: Tables
+    judgement: Judgement
+
+
+def other_studies(study: Study) -> list[Study]:
+    others, damaged = readable_studies(study.workspace, besides=study.name)
+    if damaged:
+        raise RefusedError(
+            f"The standing of {study.name} depends on every ledger here, and that of {', '.join(damaged)} fails "
+            "its checks: see `dyneff status`"
+        )
+    return others
+
+
+def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | None:
+    """The attempt judged afresh. None if its rows are not here."""
+    tables = load_results(study, attempt)
+    return None if tables is None else judge_again(version, attempt, tables)
+
+
+def judge_again(version: Version, attempt: Attempt, tables: Tables) -> Judged:
+    """`tables` are the attempt's rows, already checked against the ledger."""
+    judgement = judge(version.lock.protocol, tables)
+    fresh, recorded = (
+        {name: (claim.role, claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
+        for claims in (judgement.summaries(), attempt.result.claims)
+    )
+    if (judgement.outcome, judgement.complete, fresh) != (attempt.result.outcome, attempt.result.complete, recorded):
+        raise RefusedError(f"judging the scores of {attempt.id} again does not give the outcomes in the ledger")
+    return Judged(attempt, tables, judgement)
+
+
+def showable(attempts: list[Attempt], version: int, binding: Attempt) -> list[Attempt]:
+    """A report draws on the binding attempt's rows or, where they are absent, on those of the latest repeat."""
+    return [binding, *reversed(repeats_of(attempts, version))]
+
+
+def shown(study: Study, version: Version, binding: Attempt, *at_hand: Judged) -> Judged | None:
+    ready = {each.attempt.id: each for each in at_hand}
+    for attempt in showable(attempts_in(study.ledger), version.number, binding):
+        if found := ready.get(attempt.id) or load_judged(study, version, attempt):
+            return found
+    return None
+
+
+def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged | None, rollouts: int = 0) -> Verdict:
+    attempts, history, others = attempts_in(study.ledger), registration(study, version), other_studies(study)
+    level, reasons = standing(study, version, others)
+    doubts = list(caveats(study, version, history, binding, others))
+    if not rows or rows.attempt.id != binding.id:
+        text = "The binding attempt's scores are not in this workspace, so its outcome is taken from the ledger."
+        doubts.append(Caveat(kind="storage", text=text + " The details shown are a repeat's." * bool(rows)))
+    assert binding.result.outcome
+    return Verdict(
+        study=study.name,
+        title=version.lock.protocol.title,
+        version=version.number,
+        digest=version.digest,
+        frozen=history.frozen,
+        outcome=binding.result.outcome,
+        standing=level,
+        standing_reasons=tuple(reasons),
+        claims={name: binding.result.claims[name] for name in version.lock.protocol.claims},
+        caveats=tuple(doubts),
+        proofs=history.proofs,
+        amendments=history.amendments,
+        original=_original(study, version, attempts, rows),
+        repeats=tuple(
+            _summary(each.id + " (retrained)" * each.started.retrain, each)
+            for each in repeats_of(attempts, version.number)
+        ),
+        report=page_path(study.name, "verdict"),
+        database=study.relative(database_path(study, rows.attempt.id)) if rows else None,
+        rollouts=rollouts,
+    )
+
+
+def _summary(label: str, attempt: Attempt) -> Summary:
+    assert attempt.result.outcome
+    return Summary(label=label, outcome=attempt.result.outcome, claims=attempt.result.claims)
+
+
+def _original(study: Study, version: Version, attempts: list[Attempt], rows: Judged | None) -> Summary | None:
+    """The verdict under the rules that stood when confirmation scores were first stored."""
+    if not is_late(attempts, version.number):
+        return None
+    first = next(each for each in study.versions if is_late(attempts, each.number + 1))
+    label = f"version {first.number}"
+    if (last := deciding_attempt(attempts, first.number)) and last.result.complete:
+        return _summary(label, last)
+    # That version's run never ended whole. The new scores can stand in only if they repeat what it stored.
+    if rows and rows.attempt.result.reproduces and (again := judge(first.lock.protocol, rows.tables)).complete:
+        return Summary(
+            label=f"{label}, on the scores of version {version.number}", outcome=again.outcome, claims=again.summaries()
+        )
+    return _summary(label, last) if last else None
+
+
+def report_data(study: Study, version: Version, binding: Attempt, rows: Judged, rollouts: int = 0) -> ReportData:
+    return ReportData(
+        registration=registration(study, version),
+        verdict=make_verdict(study, version, binding, rows, rollouts),
+        judgement=rows.judgement,
+        tables=rows.tables,
+        binding=rows.attempt.id == binding.id,
+        environment=rows.attempt.environment,
+    )
+
+
+def publish(study: Study, data: ReportData, kind: str = "verdict") -> Verdict:
+    write_page(study, kind, render_report(data))
+    return data.verdict

@@ -1,0 +1,94 @@
+"""All that a reviewer should bear in mind beside a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from dyneff.core.text import counted
+from dyneff.core.verdict import Caveat, words
+from dyneff.registry.binding import Attempt, attempts_in, bindings, deciding_attempt
+from dyneff.registry.events import Checkpoint, Refused
+from dyneff.registry.study import Study, Version
+from dyneff.report.data import Registration
+from dyneff.verdicts.timeline import unknown_runs
+
+
+def caveats(
+    study: Study, version: Version, history: Registration, binding: Attempt, others: Sequence[Study]
+) -> Iterator[Caveat]:
+    attempts = attempts_in(study.ledger)
+    for each in (each for each in history.amendments if each.late):
+        text = f"Version {each.version} was frozen after seeing {each.seen}. Reason given: {each.reason}"
+        yield Caveat(kind="amendment", text=text)
+    yield from _repeats(attempts, version, binding)
+    yield from _related(study, binding, others)
+    if version.lock.protocol.table:
+        text = f"The score file was {binding.started.scores_file}"
+        yield Caveat(kind="imported", text=" Note: ".join(f"{each}." for each in (text, *binding.result.notes)))
+    then, now = version.event.environment.libraries, binding.environment.libraries
+    if changed := [
+        f"{name} {then[name]} → {now[name]}" for name in sorted(then) if now.get(name, then[name]) != then[name]
+    ]:
+        yield Caveat(kind="library", text=f"Changed since registration: {', '.join(changed)}.")
+    runs = [each for each in attempts if each.started.version]
+    counts = {
+        "crashed": sum(each.ended is None for each in runs),
+        "broke": sum(each.ended is not None and each.ended.status == "broken" for each in runs),
+        "interrupted": sum(each.ended is not None and each.ended.status == "interrupted" for each in runs),
+        "had incomplete evidence": sum(
+            each.finished and not each.result.complete and each.id != binding.id for each in runs
+        ),
+        "refused": len(study.ledger.of(Refused)),
+    }
+    if listed := ", ".join(f"{count} {what}" for what, count in counts.items() if count):
+        yield Caveat(kind="attempts", text=f"Other attempts: {listed}.")
+    if (count := len(bindings(attempts, version.number))) > 1:
+        yield Caveat(kind="attempts", text=f"Merged ledgers hold {count} binding attempts. The worst stands.")
+    yield from (Caveat(kind="storage", text=text) for text in unknown_runs(study))
+
+
+def repeats_of(attempts: Sequence[Attempt], version: int) -> list[Attempt]:
+    return [
+        each
+        for each in attempts
+        if each.started.version == version and each.started.purpose == "repeat" and each.finished
+    ]
+
+
+def _repeats(attempts: Sequence[Attempt], version: Version, binding: Attempt) -> Iterator[Caveat]:
+    for repeat in repeats_of(attempts, version.number):
+        differing = [
+            f"{name} is {words(claim.outcome)}" + f" at rank {claim.selected}" * bool(claim.selected)
+            for name, claim in repeat.result.claims.items()
+            if (bound := binding.result.claims.get(name))
+            and (claim.outcome, claim.selected) != (bound.outcome, bound.selected)
+        ]
+        if differing:
+            kind = "on retrained weights" if repeat.started.retrain else repeat.id
+            yield Caveat(kind="repeat", text=f"A repeat ({kind}) disagrees: {'; '.join(differing)}.")
+
+
+def _shares(attempt: Attempt, ours: Sequence[Checkpoint]) -> bool:
+    return any(each.same(mine) for each in (attempt.drew.checkpoints if attempt.drew else ()) for mine in ours)
+
+
+def _related(study: Study, binding: Attempt, others: Sequence[Study]) -> Iterator[Caveat]:
+    ours, dropped = binding.drew.checkpoints if binding.drew else (), []
+    for each in (study, *others):
+        attempts = attempts_in(each.ledger)
+        near = [attempt for attempt in attempts if each is study or _shares(attempt, ours)]
+        if pilots := sum(attempt.started.purpose == "pilot" and _shares(attempt, ours) for attempt in near):
+            yield Caveat(kind="related", text=f"{counted(pilots, 'pilot')} of {each.name} ran on these checkpoints.")
+        registered = [c for version in each.versions for c in version.event.checkpoints if any(map(c.same, ours))]
+        if each is not study and (registered or any(attempt.started.version for attempt in near)):
+            last = deciding_attempt(attempts, len(each.versions))
+            state = words(last.result.outcome or "") if last else "without a verdict"
+            yield Caveat(kind="related", text=f"The study {each.name} uses some of these checkpoints, and is {state}.")
+        tried = [
+            a
+            for a in near
+            if a.started.version is None or (each is study and a.started.version < (binding.started.version or 0))
+        ]
+        dropped += [c.id for a in tried if a.drew for c in a.drew.checkpoints if not any(map(c.same, ours))]
+    if dropped:
+        yield Caveat(
+            kind="dropped", text=f"Tried earlier and then dropped: checkpoint {', '.join(sorted(set(dropped)))}."
+        )
