@@ -41,6 +41,18 @@ def fetch(connection: duckdb.DuckDBPyConnection, sql: str, parameters: list[Any]
     }
 
 
+def column_names(connection: duckdb.DuckDBPyConnection, parquet: str) -> list[str]:
+    """As a Parquet file spells them. A query renames those that differ only in case."""
+    names, nested = [], 0
+    for name, children in connection.execute("SELECT name, num_children FROM parquet_schema(?)", [parquet]).fetchall()[
+        1:
+    ]:
+        if not nested:
+            names.append(name)
+        nested = max(nested - 1, 0) + (children or 0)
+    return names
+
+
 def write_database(path: Path, tables: Tables, judgement: Judgement) -> None:
     everything = tables | decision_tables(judgement) | {"format": {"version": np.array([FORMAT])}}
     try:

@@ -5,21 +5,20 @@ Only rows that some claim uses are checked and kept. The notes account for all t
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from dyneff.core.errors import InputError, suggest
 from dyneff.core.series import Series, Variant
-from dyneff.core.table import Table, broadcast
+from dyneff.core.table import Table, broadcast, take
 from dyneff.core.text import counted, listed
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import features_in, metrics_in, routes_of
-from dyneff.store.score_cells import Ids, Spelling, ambiguous, clean, plain_number, read_numbers
-from dyneff.store.sheets import Sheet, open_sheet
+from dyneff.store.score_cells import ambiguous, among, clean, read_ids, read_numbers
+from dyneff.store.sheets import Sheet, read_sheet
 
 _IDS = ("checkpoint", "split", "route", "stratum", "unit")
 _LISTED = 20
@@ -29,12 +28,12 @@ _AMBIGUOUS = "its mark could separate decimals or thousands: use a dot for decim
 def read_scores(path: Path, label: str, protocol: Protocol) -> tuple[Table, list[str]]:
     """The table, and notes on what was left unused. `label` is how messages call the file."""
     wanted = _wanted(protocol)
-    with open_sheet(path, label, wanted.values()) as sheet:
-        columns, notes = _locate(sheet, label, wanted)
-        rows = _Rows(sheet, label, protocol, columns)
-        if problems := rows.problems():
-            raise InputError(*problems)
-        return rows.table(), [*sheet.notes, *rows.notes, *notes]
+    sheet = read_sheet(path, label, wanted.values())
+    columns, notes = _locate(sheet, label, wanted)
+    rows = _Rows(sheet, protocol, columns)
+    if problems := rows.problems():
+        raise InputError(*(label + problem for problem in problems))
+    return rows.table(), [*sheet.notes, *rows.notes, *notes]
 
 
 def _wanted(protocol: Protocol) -> dict[str, str]:
@@ -64,32 +63,33 @@ def _locate(sheet: Sheet, label: str, wanted: Mapping[str, str]) -> tuple[dict[s
         elif places:
             problems.append(f'{label}: has the column "{name}" {len(places)} times: keep one')
         elif (key, name) != ("eligible", "eligible"):
-            other = f", or name another in `table.columns.{key}`" * (key in (*_IDS, "rank", "anchor", "gap"))
+            other = f", or name another in `table.columns.{key}`" if key in (*_IDS, "rank", "anchor", "gap") else ""
             problems.append(f'{label}: has no column "{name}": add it{other} {suggest(name, spare)}')
     if problems:
         raise InputError(*problems)
     unread = [name for place, name in enumerate(header) if name and place not in columns.values()]
-    return columns, [f"columns that no claim reads: {listed(sorted(unread), _LISTED)}"] * bool(unread)
+    return columns, [f"columns that no claim reads: {listed(sorted(unread), _LISTED)}"] if unread else []
 
 
 class _Rows:
-    def __init__(self, sheet: Sheet, label: str, protocol: Protocol, columns: Mapping[str, int]) -> None:
-        self.sheet, self.label, self.protocol, self.columns = sheet, label, protocol, columns
-        self.features = features_in(protocol)
-        found, self.ragged = sheet.read(
-            {key: sheet.text(place) if key in _IDS else plain_number(sheet, place) for key, place in columns.items()}
-        )
-        self.ids = {key: Ids.of(found.pop(key)) for key in _IDS if key in columns}
+    def __init__(self, sheet: Sheet, protocol: Protocol, columns: Mapping[str, int]) -> None:
+        self.sheet, self.protocol, self.columns, self.features = sheet, protocol, columns, features_in(protocol)
+        self.cells = {key: sheet.cells[place] for key, place in columns.items()}
+        self.ids = {key: read_ids(self.cells[key]) for key in _IDS if key in columns}
         flags = {"eligible", *self.features} - metrics_in(protocol) - {"anchor"}
-        self.numbers = read_numbers(sheet, columns, found, flags)
+        self.numbers: Table = {}
+        self.unreadable: Table = {}
+        for key, cells in self.cells.items():
+            if key not in self.ids:
+                self.numbers[key], self.unreadable[key] = read_numbers(cells, key in flags)
         self.notes: list[str] = []
         self.used = self._used()
 
     def _used(self) -> Array:
         """The rows of some claim. A cell that cannot be read rules nothing out, so that it is reported."""
-        blanks = [ids.among({""}) for ids in self.ids.values()]
-        blanks += [each.spellings == Spelling.BLANK for each in self.numbers.values()]
-        left: Array = ~np.all(blanks, axis=0) & ~self.ragged
+        left: Array = self.ids["unit"] != ""
+        for cells in self.cells.values():
+            left[~left] = read_ids(cells[~left]) != ""
         claims = list(self.protocol.claims.values())
         by_claim = [left] * len(claims)
         for key in ("checkpoint", "split", "route", "rank", "subset"):
@@ -108,33 +108,33 @@ class _Rows:
         if key not in self.columns:
             return True
         if key == "rank":
-            return self._is(key, [0, *protocol.ranks_of(claim)]) | np.isnan(self.numbers[key].values)
+            return self._is(key, [0, *protocol.ranks_of(claim)]) | np.isnan(self.numbers[key])
         names = {
             "checkpoint": protocol.panels[claim.panel].checkpoints,
             "split": [claim.split or ""],
             "route": routes_of(protocol, claim),
         }
-        return self.ids[key].among({"", *names[key]})
+        return among(self.ids[key], {"", *names[key]})
 
     def _is(self, key: str, values: list[float]) -> Array:
-        found: Array = np.isin(self.numbers[key].values, values) | self.numbers[key].unreadable
+        found: Array = np.isin(self.numbers[key], values) | self.unreadable[key]
         return found
 
     def _note(self, key: str, rows: Array) -> str:
         lead = counted(len(rows), "row")
         if key == "subset":
             return f"{lead} whose {' and '.join(self.features)} no `for_every` selects"
-        values = self.numbers[key].values[rows] if key == "rank" else self.ids[key].values(rows)
-        counts = sorted(Counter(values.tolist()).items())
+        counts = sorted(Counter((self.ids | self.numbers)[key][rows].tolist()).items())
         names = [f"{name:g} ({count:,})" if key == "rank" else f"{name} ({count:,})" for name, count in counts]
         return f"{lead} of {key}s that no claim uses: {listed(names, _LISTED)}"
 
     def _faults(self) -> Iterator[tuple[str, Array, str]]:
         for key, ids in self.ids.items():
-            yield key, ids.among({""}), f"every row needs its {key}: fill it in"
-        doubtful = ambiguous(self.numbers, self.used)
-        for key, numbers in self.numbers.items():
-            values, unreadable = numbers.values, numbers.unreadable
+            yield key, ids == "", f"every row needs its {key}: fill it in"
+        read = {key: self.used & ~np.isnan(values) for key, values in self.numbers.items()}
+        doubtful = ambiguous({key: self.cells[key] for key in read}, read)
+        for key, values in self.numbers.items():
+            unreadable = self.unreadable[key]
             if key == "eligible":
                 other = ~np.isin(values, (0, 1)) & ~np.isnan(values)
                 yield key, unreadable | other, "it must be true or false"
@@ -145,29 +145,22 @@ class _Rows:
             yield key, doubtful[key], _AMBIGUOUS
 
     def problems(self) -> list[str]:
-        label, sheet, total = self.label, self.sheet, int(self.ragged.sum())
-        problems = [f"{label}:{line}: {text}" for line, text in islice(sheet.misshapen(), min(total, _LISTED))]
-        if total and not problems:
-            problems = [f"{label}: {total:,} rows do not have the header's columns: check their quotes"]
-        faults: list[tuple[int, int, str]] = []
+        """Each in words that follow the file's name."""
+        sheet, total, faults = self.sheet, len(self.sheet.misshapen), []
         for key, cells, remedy in self._faults():
             rows = np.flatnonzero(cells & self.used)
             total += len(rows)
             faults += [(row, self.columns[key], remedy) for row in rows[:_LISTED].tolist()]
-        if faults := sorted(faults)[:_LISTED]:
-            texts = sheet.select({str(column): sheet.text(column) for _, column, _ in faults})
-            places = sheet.places({row for row, _, _ in faults})
-            for row, column, remedy in faults:
-                text = clean(texts[str(column)][row])[:60]
-                cell = f"{clean(sheet.header[column])} is {repr(text) if text else 'blank'}"
-                problems.append(f"{label}{places[row]}: {cell}, but {remedy}")
-        return problems + [f"{label}: and {total - len(problems):,} more problems"] * (total > len(problems))
+        problems = [f":{line}: {text}" for line, text in sheet.misshapen[:_LISTED]]
+        for row, column, remedy in sorted(faults)[:_LISTED]:
+            name, text = clean(sheet.header[column]), clean(sheet.cells[column][row])[:60]
+            problems.append(f"{sheet.place(row)}: {name} is {repr(text) if text else 'blank'}, but {remedy}")
+        return [*problems, f": and {total - len(problems):,} more problems"] if total > len(problems) else problems
 
     def table(self) -> Table:
         rows = np.flatnonzero(self.used)
         blank = Series("", "", "", Variant("")).columns() | {"stratum": "", "unit": "", "eligible": True}
-        table = broadcast(len(rows), blank) | {key: ids.values(rows) for key, ids in self.ids.items()}
-        table |= {key: numbers.values[rows] for key, numbers in self.numbers.items()}
+        table = broadcast(len(rows), blank) | take(self.ids | self.numbers, rows)
         return table | {
             "rank": np.nan_to_num(table["rank"]).astype(np.int64),
             "eligible": table["eligible"] == 1,
