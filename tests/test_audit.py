@@ -117,12 +117,10 @@ def test_a_damaged_neighbour_leaves_the_standing_unknown(workspace):
     assert "that of u fails its checks" in refusal("t", workspace)
 
 
-def test_reasons_of_another_release_are_not_checked(workspace):
-    claims = {"patch": dyneff.audit("t", workspace=workspace).claims["patch"].plain() | {"reason": "other words"}}
-    forge(workspace, "ended", claims=claims)
-    assert "The reasons in the ledger" in refusal("t", workspace)
-    forge(workspace, "started", environment={"python": "3", "platform": "x", "libraries": {"dyneff": "0.0.1"}})
-    assert any("dyneff 0.0.1 wrote" in each for each in dyneff.audit("t", workspace=workspace).not_checked)
+def test_the_audit_gives_its_own_reasons_and_not_the_ledgers(workspace):
+    right = dyneff.audit("t", workspace=workspace).claims
+    forge(workspace, "ended", claims={"patch": right["patch"].plain() | {"reason": "other words"}})
+    assert dyneff.audit("t", workspace=workspace).claims == right
 
 
 WATCHED = """

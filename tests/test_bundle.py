@@ -109,9 +109,11 @@ def test_another_page_fails_or_is_listed(workspace):
     files["report.html"] += b"<h1>preregistered</h1>"
     write_zip(workspace / "t.zip", files)
     assert "report.html was edited" in refusal("t.zip", workspace)
-    files["bundle.json"] = json.dumps(json.loads(files["bundle.json"]) | {"dyneff": "0.0.1"})
+    files["bundle.json"] = json.dumps(json.loads(files["bundle.json"]) | {"page": digest_bytes(files["report.html"])})
     write_zip(workspace / "t.zip", files)
-    assert any("report.html differs" in each for each in dyneff.audit("t.zip", workspace=workspace).not_checked)
+    result = dyneff.audit("t.zip", workspace=workspace)
+    assert any("report.html differs" in each for each in result.not_checked)
+    assert not any("report.html" in each for each in result.checked)
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")

@@ -12,13 +12,14 @@ from audit_support import closed, draft, forge, only, opened, refusal, run_study
 
 import dyneff
 from dyneff.core.record import bare, digest_bytes
-from dyneff.registry import der, timestamp
+from dyneff.registry import timestamp
 from dyneff.registry.study import Study
 
 pytest.importorskip("rfc3161_client")
 pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl program")
 
-DIGEST = digest_bytes(b"a lock")
+LOCK = b"a lock"
+DIGEST = digest_bytes(LOCK)
 CONFIG = """
 [req]
 distinguished_name = names
@@ -123,7 +124,7 @@ def authority(server, monkeypatch):
 
 @pytest.mark.parametrize("how", ["good", "precise", "chain"])
 def test_openssl_and_dyneff_both_accept_the_stamp(authority, how):
-    reply, time = timestamp.request_timestamp(f"{authority.url}/{how}", DIGEST)
+    reply, time = timestamp.request_timestamp(f"{authority.url}/{how}", LOCK)
     (authority.folder / "reply").write_bytes(reply)
     assert b"OK" in authority.openssl(f"ts -verify -digest {bare(DIGEST)} -in reply -CAfile root.pem")
     assert time[11:19].encode() in authority.openssl("ts -reply -in reply -text")
@@ -135,11 +136,11 @@ def test_openssl_and_dyneff_both_accept_the_stamp(authority, how):
 
 
 def test_certificates_in_any_order(authority):
-    reply, _ = timestamp.request_timestamp(f"{authority.url}/chain", DIGEST)
-    ordered = der.sort_certificates(reply)
-    certificates = sorted(timestamp.read_stamp(reply, DIGEST).response.signed_data.certificates)
-    shuffled = ordered.replace(b"".join(certificates), b"".join(reversed(certificates)))
-    assert shuffled != ordered
+    reply, _ = timestamp.request_timestamp(f"{authority.url}/chain", LOCK)
+    certificates = timestamp.read_stamp(reply, DIGEST).response.signed_data.certificates
+    sent = b"".join(sorted(certificates, key=reply.index))
+    shuffled = reply.replace(sent, b"".join(sorted(certificates, reverse=True)))
+    assert b"".join(sorted(certificates, reverse=True)) in shuffled
     timestamp.read_stamp(shuffled, DIGEST).verify(timestamp.read_roots(authority.root.read_bytes(), "root"))
 
 
@@ -159,7 +160,7 @@ def test_certificates_in_any_order(authority):
 def test_a_bad_reply(authority, monkeypatch, how, expected):
     monkeypatch.setattr(timestamp, "TIMEOUT", 0.1 if how == "silent" else 20)
     with pytest.raises(dyneff.RunError, match=expected):
-        timestamp.request_timestamp(f"{authority.url}/{how}", DIGEST)
+        timestamp.request_timestamp(f"{authority.url}/{how}", LOCK)
     assert set(authority.asked) <= {f"/{how}"}
 
 
@@ -213,11 +214,11 @@ def test_an_edit_to_a_proof(authority, tmp_path):
     assert "and the ledger says 2001" in swap(reply, "2001" + time[4:])
     backdated = reply.replace(digits, digits[:-1] + b"%d" % (int(digits[-1:]) ^ 1))
     assert "not signed under" in swap(backdated, f"{time[:18]}{int(time[18]) ^ 1}{time[19:]}")
-    assert "another digest" in swap(*timestamp.request_timestamp(f"{authority.url}/good", DIGEST))
+    assert "another digest" in swap(*timestamp.request_timestamp(f"{authority.url}/good", LOCK))
 
 
 def test_damage_to_any_byte_is_refused_or_harmless(authority):
-    reply, time = timestamp.request_timestamp(f"{authority.url}/good", DIGEST)
+    reply, time = timestamp.request_timestamp(f"{authority.url}/good", LOCK)
     roots = timestamp.read_roots(authority.root.read_bytes(), "root")
     for at in range(len(reply)):
         for content in (reply[:at], reply[:at] + bytes([reply[at] ^ 1 << at % 8]) + reply[at + 1 :]):
@@ -232,7 +233,7 @@ def test_without_the_extra(authority, tmp_path, monkeypatch):
     dyneff.register(draft(tmp_path), workspace=tmp_path, timestamp=f"{authority.url}/good")
     monkeypatch.setitem(sys.modules, "rfc3161_client", None)
     with pytest.raises(dyneff.InputError, match=r"dyneff\[timestamp\]"):
-        timestamp.request_timestamp(f"{authority.url}/good", DIGEST)
+        timestamp.request_timestamp(f"{authority.url}/good", LOCK)
     with pytest.raises(dyneff.InputError, match=r"dyneff\[timestamp\]"):
         dyneff.audit("t", root=authority.root, workspace=tmp_path)
     assert any("time stamp" in each for each in dyneff.audit("t", workspace=tmp_path).not_checked)

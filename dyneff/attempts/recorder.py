@@ -17,6 +17,7 @@ from dyneff.registry.events import Checkpoint, Drew, Ended, Exposed, Started, Un
 from dyneff.registry.study import Study
 from dyneff.store.database import write_database
 from dyneff.verdicts.assemble import Judged
+from dyneff.verdicts.mends import MENDS
 from dyneff.verdicts.results import database_path
 
 
@@ -53,6 +54,7 @@ class Running:
             outcome=judgement.outcome,
             claims=judgement.summaries(),
             reproduces=reproduces,
+            mends=len(MENDS),
         )
         attempt = next(each for each in attempts_in(self.study.ledger) if each.id == self.started.attempt)
         return Judged(attempt, tables, judgement)

@@ -16,9 +16,10 @@ from dyneff.core.verdict import Verdict
 from dyneff.engine.compute import Compute, fixed_seeds
 from dyneff.judge.claims import judge
 from dyneff.protocol.plan import splits_used
+from dyneff.protocol.validate import cross_check
 from dyneff.registry.binding import Attempt, Binding, attempts_in, bindings, deciding_attempt
 from dyneff.registry.study import Study, Version
-from dyneff.registry.workspace import Draft, PathLike, draft_of, read_draft
+from dyneff.registry.workspace import Draft, PathLike, draft_of, read_registered
 from dyneff.store.jobs import JobStore
 from dyneff.verdicts.assemble import Judged, load_judged, other_studies, publish, report_data, shown
 
@@ -41,6 +42,9 @@ class Verification:
         # Tampering is refused before any work is spent.
         at_hand = [found] if before and (found := load_judged(study, version, before)) else []
         known = bindings(self.attempts, version.number)
+        # A verdict survives a stricter validator, but nothing known to be wrong spends a confirmation split.
+        if not known and (problems := list(cross_check(version.lock.protocol))):
+            raise self.draft.source.document.error(problems)
         steps: list[tuple[str, Binding | None]] = [("completion", each) for each in known if not each.complete]
         steps += [] if known else [("first", None)]
         # Retrained weights never bind, so the registered ones go first.
@@ -118,7 +122,7 @@ class Verification:
         there = self.draft.path.exists()
         admit(
             self.study,
-            read_draft(self.draft.relative, self.study.workspace) if there else draft_of(self.study, self.version),
+            read_registered(self.draft.relative, self.study.workspace) if there else draft_of(self.study, self.version),
         )
 
     def finish(self, running: Running, tables: Tables, judgement: Judgement) -> Judged:

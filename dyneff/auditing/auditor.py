@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import metadata
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -9,18 +10,17 @@ from pydantic import Field
 from dyneff.auditing import contents, files, proofs
 from dyneff.auditing.bundle import MANIFEST, PAGE, Manifest
 from dyneff.auditing.findings import Findings
-from dyneff.auditing.ledger import check_ledger
 from dyneff.auditing.scores import check_scores
 from dyneff.core.decisions import ClaimSummary, Outcome
 from dyneff.core.errors import RefusedError
 from dyneff.core.record import Digest, Record
 from dyneff.core.text import listed
-from dyneff.core.verdict import Standing, words
+from dyneff.core.verdict import EXIT_CODES, Standing, Summary, in_words
 from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.standing import standing
 from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft
-from dyneff.verdicts.assemble import Judged, other_studies
+from dyneff.verdicts.assemble import Judged, other_studies, rejudged
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -36,14 +36,23 @@ class Audit(Record):
     standing: Standing | None = None
     standing_reasons: tuple[str, ...] = ()
     claims: dict[str, ClaimSummary] = Field(default_factory=dict)
+    rejudged: Summary | None = None
+    """What today's judge makes of the scores, if it was mended since and decides otherwise."""
     expected_version: int | None = None
     """The version that `expect` matched."""
     checked: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
+    @property
+    def exit_code(self) -> int:
+        """An audit does not confirm a recorded "supported" that today's judge does not give."""
+        return EXIT_CODES[self.rejudged.outcome] if self.rejudged and self.outcome == "supported" else 0
+
     def __str__(self) -> str:
-        state = f"{words(self.outcome)}, {words(self.standing or '')}" if self.outcome else "no verdict yet"
+        state = "no verdict yet"
+        if self.outcome and self.standing:
+            state = in_words(self.outcome, self.standing, self.rejudged)
         lines = [f"{self.study} passes the audit: {state}", *(f"  {each}" for each in self.standing_reasons)]
         lines.append(f"{self.digest} (version {self.version})")
         parts = {"Bear in mind": self.warnings, "Checked": self.checked, "Not checked": self.not_checked}
@@ -78,20 +87,26 @@ class Auditor:
         with found.checking("The list of files"):
             contents.check_names(study, self.others, names, found)
         if derivable:
-            found.problems += [
-                f"{MANIFEST} gives the {key} as {said or 'absent'}, and the contents give {fresh or 'none'}"
-                for key in ("digest", "outcome", "standing")
-                if (said := getattr(manifest, key)) != (fresh := getattr(result, key))
-            ]
+            self._check_manifest(manifest, result)
             with found.checking(PAGE):
                 contents.check_page(study, manifest, self.judged, found)
         return self._close(result)
+
+    def _check_manifest(self, manifest: Manifest, result: Audit) -> None:
+        older = manifest.page is None or manifest.dyneff != metadata.version("dyneff")
+        for key in ("digest", "outcome", "standing"):
+            if (said := getattr(manifest, key)) != (fresh := getattr(result, key)):
+                text = f"{MANIFEST} gives the {key} as {said or 'absent'}, and the contents give {fresh or 'none'}"
+                if key == "standing" and older:
+                    self.found.warnings.append(f"{text}. It was edited, or the release that wrote it had other rules.")
+                else:
+                    self.found.problems.append(text)
 
     def _shared(self, bundled: bool) -> Audit:
         study, found, version = self.study, self.found, self.study.versions[-1]
         result = Audit(study=study.name, version=version.number, digest=version.digest)
         with found.checking("The ledger"):
-            check_ledger(study, found)
+            files.check_ledger(study, found)
         with found.checking("The other ledgers"):
             self.others = other_studies(study)
         if self.expect:
@@ -107,8 +122,18 @@ class Auditor:
         with found.checking("The standing"):
             if binding := deciding_attempt(attempts_in(study.ledger), version.number):
                 level, reasons = standing(study, version, self.others)
-                recorded = binding.result.model_dump(include={"outcome", "claims"})
-                result = result.changed(**recorded, standing=level, standing_reasons=reasons)
+                rows = next(iter(self.judged), None)
+                today, warning = rejudged(version, binding, rows)
+                # The ledger's wording of a reason cannot be checked, so the audit gives its own where it can.
+                confirmed = rows if rows and rows.attempt.id == binding.id and not today else None
+                result = result.changed(
+                    outcome=binding.result.outcome,
+                    claims=confirmed.judgement.summaries() if confirmed else binding.result.claims,
+                    rejudged=today,
+                    standing=level,
+                    standing_reasons=reasons,
+                )
+                found.warnings += [warning] if warning else []
                 ledgers = listed([each.name for each in (study, *self.others)])
                 found.checked.append(f"The standing, worked out again from the locks and ledgers of {ledgers}.")
         return result

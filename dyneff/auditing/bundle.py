@@ -50,6 +50,8 @@ class Manifest(Record):
     standing: Standing | None
     dyneff: Annotated[str, Field(pattern=r"^[0-9][0-9a-z.+]{0,40}$")]
     """The version that rendered the page."""
+    page: Digest | None = None
+    """Of the page as it was exported."""
 
 
 class _Bounded(io.FileIO):
@@ -133,11 +135,11 @@ def unpack(path: Path, label: str, folder: Path) -> tuple[Manifest, list[str]]:
     return manifest, names
 
 
-def pack(path: Path, files: Mapping[str, Path | str]) -> list[zipfile.ZipInfo]:
-    """Each name gets a file's bytes or a text. No clock time goes in, so equal contents give equal zips."""
+def pack(path: Path, files: Mapping[str, Path | bytes]) -> list[zipfile.ZipInfo]:
+    """Each name gets bytes, or a file's. No clock time goes in, so equal contents give equal zips."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in files.items():
             member = zipfile.ZipInfo(name)
             member.external_attr, member.compress_type = (stat.S_IFREG | 0o644) << 16, zipfile.ZIP_DEFLATED
-            archive.writestr(member, content if isinstance(content, str) else content.read_bytes())
+            archive.writestr(member, content if isinstance(content, bytes) else content.read_bytes())
         return archive.infolist()

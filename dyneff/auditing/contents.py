@@ -1,13 +1,12 @@
 """What a study's bundle holds. `export` writes it, and `audit` holds a bundle to it."""
 
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 
 from dyneff.auditing.bundle import MANIFEST, PAGE, Manifest
 from dyneff.auditing.files import copies
 from dyneff.auditing.findings import Findings
-from dyneff.core.record import bare
+from dyneff.core.record import bare, digest_bytes
 from dyneff.core.text import listed
 from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.events import Proved
@@ -44,14 +43,15 @@ def check_names(study: Study, others: Sequence[Study], names: Sequence[str], fou
 
 
 def check_page(study: Study, manifest: Manifest, at_hand: Sequence[Judged], found: Findings) -> None:
+    """A page of another look cannot be told from one that was edited with care, so neither is vouched for."""
     if not (path := study.workspace / PAGE).exists():
         found.problems.append(f"{PAGE} was removed from the bundle")
+    elif manifest.page not in (None, digest_bytes(content := path.read_bytes())):
+        found.problems.append(f"{PAGE} was edited: it is not the page that was exported")
     elif (page := fresh_page(study, at_hand)) is None:
         found.not_checked.append(f"{PAGE}, since the scores that it is drawn from are absent. Do not rely on it.")
-    elif page.encode() == path.read_bytes():
+    elif page.encode() == content:
         found.checked.append(f"{PAGE} is the page that these contents give.")
-    elif manifest.dyneff == metadata.version("dyneff"):
-        found.problems.append(f"{PAGE} was edited: it is not the page that the bundle's contents give")
     else:
         found.not_checked.append(
             f"{PAGE} differs from the page that this dyneff gives. The bundle says that dyneff {manifest.dyneff} "

@@ -1,4 +1,4 @@
-"""Pinned files, their registered copies, and weights."""
+"""The ledger, pinned files, their registered copies, and weights."""
 
 import os
 from collections.abc import Sequence
@@ -12,6 +12,21 @@ from dyneff.registry.identity import source_pins
 from dyneff.registry.lock import digest_file
 from dyneff.registry.study import Study, stored_path
 from dyneff.registry.workspace import Draft, draft_of, drift
+from dyneff.verdicts.timeline import unknown_runs
+
+
+def check_ledger(study: Study, found: Findings) -> None:
+    """Opening the study has checked the chain, its sequence and the locks' digests."""
+    found.problems += unknown_runs(study)
+    found.checked += [
+        f"The ledger's chain of {counted(len(study.ledger.entries), 'event')}.",
+        f"The digest of {counted(len(study.versions), 'lock')}.",
+    ]
+    if (stray := study.lock_path(len(study.versions) + 1)).exists():
+        found.warnings.append(
+            f"{study.relative(stray)} is a lock that the ledger does not know. Its entry was removed, or "
+            "freezing it never finished."
+        )
 
 
 def copies(study: Study) -> dict[tuple[str, str], Path | None]:

@@ -1,6 +1,6 @@
 """Each attempt's rows against the ledger, and a fresh judgement against the recorded one."""
 
-from importlib import metadata
+from collections.abc import Iterator
 
 from dyneff.auditing.findings import Findings
 from dyneff.core.errors import RefusedError
@@ -13,6 +13,7 @@ from dyneff.store.database import DERIVED, decision_tables, read_database
 from dyneff.store.jobs import JobStore
 from dyneff.store.parquet import Reader
 from dyneff.verdicts.assemble import Judged, judge_again, showable
+from dyneff.verdicts.mends import mended_since
 from dyneff.verdicts.results import database_path, load_results
 
 
@@ -74,23 +75,19 @@ def _check_attempt(study: Study, attempt: Attempt, tables: Tables, found: Findin
     version = study.versions[attempt.started.version - 1]
     check_limits(version.lock.protocol, study.relative(study.lock_path(version.number)))
     judged = judge_again(version, attempt, tables)
-    fresh, recorded = judged.judgement, attempt.result
     found.checked.append(f"The rows of {attempt.id}, and a fresh judgement of them.")
-    doubts = [f"The reasons in the ledger for {attempt.id}"] * (fresh.summaries() != recorded.claims)
-    doubts += [] if bundled else _edited_decisions(study, judged)
-    # Another release may word a reason otherwise, or store other columns.
-    if (writer := attempt.started.environment.libraries.get("dyneff")) == metadata.version("dyneff"):
-        found.problems += [f"{what} were edited: the scores give others" for what in doubts]
-    else:
-        found.not_checked += [f"{what}: dyneff {writer} wrote them, and this one gives others." for what in doubts]
+    if not (bundled or mended_since(version.lock.protocol, attempt.result)):
+        found.problems += _edited_decisions(study, judged)
     return judged
 
 
-def _edited_decisions(study: Study, judged: Judged) -> list[str]:
+def _edited_decisions(study: Study, judged: Judged) -> Iterator[str]:
+    """Another release may word things otherwise, or store other columns."""
     path = database_path(study, judged.attempt.id)
-    stored = read_database(path, study.relative(path), skip=judged.tables)
-    return [
-        f"The decisions in the table {name} of {study.relative(path)}"
-        for name, table in decision_tables(judged.judgement).items()
-        if digest_tables({name: table}) != digest_tables({name: stored.get(name, {})})
-    ]
+    tables = read_database(path, study.relative(path), skip=judged.tables)
+    for name, fresh in decision_tables(judged.judgement).items():
+        stored = tables.get(name, {})
+        shared = (fresh.keys() & stored.keys()) - {"reason", "subset", "fitted_on"}
+        ours, theirs = (digest_tables({name: {key: each[key] for key in shared}}) for each in (fresh, stored))
+        if size(fresh) != size(stored) or ours != theirs:
+            yield f"The decisions in the table {name} of {study.relative(path)} were edited: the scores give others"

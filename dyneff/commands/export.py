@@ -12,7 +12,7 @@ from dyneff.auditing.contents import fresh_page, registry_files
 from dyneff.auditing.files import copies
 from dyneff.core.errors import InputError, RefusedError
 from dyneff.core.files import replacing
-from dyneff.core.record import Digest, Record
+from dyneff.core.record import Digest, Record, digest_bytes
 from dyneff.core.text import counted
 from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.standing import standing
@@ -56,13 +56,16 @@ def export(study: PathLike, output: PathLike, *, workspace: PathLike = ".") -> E
         result = auditor.of_workspace(draft)
     except RefusedError as error:
         raise RefusedError(*error.problems, "Nothing was exported.") from None
+    page = drawn.encode() if (drawn := fresh_page(found, auditor.judged)) else _stored_page(found).read_bytes()
     manifest = bundle.Manifest(
-        **result.model_dump(include={"study", "digest", "outcome", "standing"}), dyneff=metadata.version("dyneff")
+        **result.model_dump(include={"study", "digest", "outcome", "standing"}),
+        dyneff=metadata.version("dyneff"),
+        page=digest_bytes(page),
     )
     others = [each for each in auditor.others if _bears_on(found, each)]
-    files: dict[str, Path | str] = {
-        bundle.PAGE: fresh_page(found, auditor.judged) or _stored_page(found),
-        bundle.MANIFEST: manifest.model_dump_json(indent=1) + "\n",
+    files: dict[str, Path | bytes] = {
+        bundle.PAGE: page,
+        bundle.MANIFEST: f"{manifest.model_dump_json(indent=1)}\n".encode(),
         **registry_files(found, others),
     }
     with TemporaryDirectory(prefix="dyneff-") as temporary, replacing(path) as written:

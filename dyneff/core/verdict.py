@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from dyneff.core.decisions import ClaimSummary, Outcome
+from dyneff.core.decisions import ClaimSummary, Outcome, worst
 from dyneff.core.record import Digest, Record
 from dyneff.core.text import moment
 
 Standing = Literal["exploratory", "post_hoc", "self_reported", "preregistered"]
+EXIT_CODES = {"supported": 0, "not_supported": 10, "inconclusive": 11}
 
 
 class Difference(Record):
@@ -36,7 +37,9 @@ def show(value: JsonValue) -> str:
 class Caveat(Record):
     """Something that weakens the verdict."""
 
-    kind: Literal["amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen"]
+    kind: Literal[
+        "amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen", "rejudged"
+    ]
     text: str
 
 
@@ -93,6 +96,8 @@ class Verdict(Record):
     caveats: tuple[Caveat, ...]
     proofs: tuple[Proof, ...] = ()
     amendments: tuple[Amendment, ...] = ()
+    rejudged: Summary | None = None
+    """What today's judge makes of the scores, if it was mended since and decides otherwise."""
     original: Summary | None = None
     """After a late amendment, the verdict under the rules that stood before it."""
     repeats: tuple[Summary, ...] = ()
@@ -105,13 +110,14 @@ class Verdict(Record):
     def exit_code(self) -> int:
         if self.version is None:
             return 0
-        if self.outcome == "supported":
+        outcome = worst([self.outcome, (self.rejudged or self).outcome])
+        if outcome == "supported":
             return 0 if self.standing == "preregistered" else 12
-        return 10 if self.outcome == "not_supported" else 11
+        return EXIT_CODES[outcome]
 
     @property
     def headline(self) -> str:
-        return f"{self.study}: {words(self.outcome)}, {words(self.standing)}"
+        return f"{self.study}: {in_words(self.outcome, self.standing, self.rejudged)}"
 
     def __str__(self) -> str:
         lines = [self.headline, *(f"  {reason}" for reason in self.standing_reasons)]
@@ -141,3 +147,9 @@ class Verdict(Record):
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def in_words(outcome: Outcome, standing: Standing, rejudged: Summary | None = None) -> str:
+    if rejudged and rejudged.outcome != outcome:
+        return f"recorded as {words(outcome)}, and {words(rejudged.outcome)} by today's judge, {words(standing)}"
+    return f"{words(outcome)}, {words(standing)}"

@@ -1,44 +1,68 @@
-"""All that a study's confirmatory claims rest on, so that an amendment can be told to have touched it or not."""
+"""All that a study's confirmatory claims rest on, so that an amendment can be told to have touched it or not.
 
+Only what does not matter is listed here, so a key that the protocol gains counts until it is added.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+from dyneff.core.record import digest
 from dyneff.registry.lock import Lock, weight_pin
-from dyneff.protocol.model import Protocol
+
+WORDING = {"title", "prior_knowledge", "scope", "descriptions", "cites"}
+_NEVER_JUDGED = {"name", "diagnostics"}
+_HELD_TO_THE_SCORES = {"files", "batch"}
+"""A change to these is judged by whether it reproduces the stored scores."""
+_WRITTEN_OUT = {"claims", "panels", "controls", "thresholds"}
+"""Each claim takes its own part of these."""
 
 
-def confirmatory_rules(lock: Lock) -> dict[str, Any]:
-    """By claim. Pinned code is left out: a change to it is judged by whether it reproduces the scores."""
-    protocol = lock.protocol
-    return {name: _claim(lock, name) for name in protocol.with_needs(protocol.confirmatory)}
+def touched_claims(before: Lock, after: Lock) -> list[str]:
+    """The confirmatory claims, and those that they need, that were added, removed or changed."""
+    old, new = _confirmatory_rules(before), _confirmatory_rules(after)
+    return sorted(name for name in old | new if old.get(name) != new.get(name))
 
 
-def _claim(lock: Lock, name: str) -> dict[str, Any]:
+def _confirmatory_rules(lock: Lock) -> dict[str, Any]:
+    return {name: _rests_on(lock, name) for name in lock.protocol.with_needs(lock.protocol.confirmatory)}
+
+
+def _rests_on(lock: Lock, name: str) -> dict[str, Any]:
     protocol, claim = lock.protocol, lock.protocol.claims[name]
     panel, limits = protocol.panels[claim.panel], protocol.thresholds_of(claim)
-    rules = claim.model_dump(mode="json", exclude={"asks", "beside"}) | {
-        "controls": [control.plain() for control in protocol.controls_of(claim)],
+    rules: dict[str, Any] = _without(protocol.plain(), WORDING | _NEVER_JUDGED | _HELD_TO_THE_SCORES | _WRITTEN_OUT)
+    rules |= {
+        "claim": _without(claim.plain(), {"asks", "beside", "controls", "thresholds"}),
+        "controls": sorted((control.plain() for control in protocol.controls_of(claim)), key=digest),
         "thresholds": {stratum: limits[stratum] for stratum in protocol.strata_of(claim)},
-        "coverage": protocol.coverage,
-        "panel": panel.model_dump(mode="json", exclude={"weights", "checkpoints"}),
-        "checkpoints": {
-            each: lock.files.get(weight_pin(protocol, claim.panel, each) or "") for each in panel.checkpoints
-        },
+        "panel": _without(panel.plain(), {"weights", "checkpoints"}),
+        "weights": {each: lock.files.get(weight_pin(protocol, claim.panel, each) or "") for each in panel.checkpoints},
     }
+    splits = [] if protocol.table else protocol.splits_of(claim)
+    used = {
+        "splits": splits,
+        "edits": [protocol.splits[split].edits for split in splits],
+        "strata": [stratum for split in splits for stratum in protocol.strata_in(split)],
+        "carriers": [] if protocol.table else protocol.carriers_of(claim),
+        "metrics": protocol.metrics_of(claim),
+    }
+    for section, names in used.items():
+        rules[section] = {key: value for key, value in rules[section].items() if key in names}
+    sites = rules.pop("sites", {})
+    rules["sites"] = {key: sites[key] for key in _texts(rules) if key in sites}
     if table := protocol.table:
-        return rules | {"units": [table.cell_size(claim.split), lock.files.get(table.units or "")]}
-    return rules | {
-        "world": protocol.model_dump(mode="json", include={"world", "visible", "actions", "scales"}),
-        "metrics": {key: each.plain() for key, each in protocol.metrics.items() if key in protocol.metrics_of(claim)},
-        "carriers": [protocol.carriers[each].plain() for each in protocol.carriers_of(claim)],
-        "splits": {split: split_definition(protocol, split) for split in protocol.splits_of(claim)},
-    }
+        own = {"units_per_stratum": table.cell_size(claim.split), "units": lock.files.get(table.units or "")}
+        rules["table"] = _without(table.plain(), {"columns"}) | own
+    return rules
 
 
-def split_definition(protocol: Protocol, name: str) -> dict[str, Any]:
-    """A split with all that it names written out."""
-    split = protocol.splits[name]
-    return split.plain() | {
-        "edits": protocol.edits[split.edits].plain(),
-        "strata": {stratum: protocol.strata[stratum].plain() for stratum in protocol.strata_in(name)},
-        "horizon": protocol.horizon_of(name),
-    }
+def _without(plain: dict[str, Any], keys: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in plain.items() if key not in keys}
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

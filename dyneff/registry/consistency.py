@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from dyneff.core.record import bare
+from dyneff.protocol.model import Protocol
 from dyneff.registry.events import Drew, Ended, Event, Exposed, Proved, Refused, Registered, Started
 from dyneff.registry.ledger import Ledger
-from dyneff.protocol.model import Protocol
 
 
 def contradictions(ledger: Ledger, protocols: Sequence[Protocol]) -> Iterator[str]:

@@ -135,6 +135,8 @@ class Ended(Record):
     reproduces: bool | None = None
     """After an amendment: whether the confirmation scores are those stored under earlier versions."""
     notes: tuple[str, ...] = ()
+    mends: int = Field(0, ge=0)
+    """How many faults of earlier judges had been mended in this one."""
 
 
 Event = Registered | Proved | Refused | Trained | Started | Drew | Exposed | Ended

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from dyneff.core.record import bare, digest
+from dyneff.protocol.model import Protocol
 from dyneff.registry.events import UnitsUsed
 from dyneff.registry.lock import Lock, weight_pin
-from dyneff.protocol.model import Protocol
 from dyneff.units.units import Units
 
 

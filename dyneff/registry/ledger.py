@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from dyneff.core.errors import RefusedError
 from dyneff.core.files import write_file
 from dyneff.core.record import bare, digest
-from dyneff.registry.events import Entry, Event
 from dyneff.protocol.document import parse_json
+from dyneff.registry.events import Entry, Event
 
 E = TypeVar("E", bound=Event)
 MAX_STORED_BYTES = 20_000_000

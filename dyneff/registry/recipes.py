@@ -1,10 +1,10 @@
 """A protocol must not state one recipe for weights that another made."""
 
+from dyneff.protocol.document import Problem
 from dyneff.registry.events import Trained
 from dyneff.registry.identity import recipe_digest
 from dyneff.registry.lock import weight_pin
 from dyneff.registry.study import readable_studies
-from dyneff.protocol.document import Problem
 from dyneff.registry.workspace import Draft
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from dyneff.core.verdict import Standing, words
+from dyneff.protocol.model import Protocol
+from dyneff.registry.amendments import touched_claims
 from dyneff.registry.binding import Attempt, attempts_in, bindings, deciding_attempt
-from dyneff.registry.amendments import confirmatory_rules
 from dyneff.registry.events import Checkpoint, Trained, UnitsUsed
 from dyneff.registry.study import Study, Version
-from dyneff.protocol.model import Protocol
 
 _WORK = {"pilot": "a pilot", "calibration": "a calibration"}
 
@@ -42,8 +42,7 @@ def _amended(study: Study, version: Version, attempts: Sequence[Attempt]) -> Ite
     for before, after in pairwise(study.versions[: version.number]):
         if not is_late(attempts, after.number):
             continue
-        old, new = confirmatory_rules(before.lock), confirmatory_rules(after.lock)
-        if touched := sorted(name for name in old | new if old.get(name) != new.get(name)):
+        if touched := touched_claims(before.lock, after.lock):
             yield (
                 f"Version {after.number} was frozen after confirmation scores were stored, and added, removed or "
                 f"changed what these claims rest on: {', '.join(touched)}."

@@ -6,11 +6,10 @@ from pathlib import Path
 from dyneff.core.errors import RefusedError
 from dyneff.core.files import write_file
 from dyneff.core.record import bare, digest_bytes
+from dyneff.registry.consistency import contradictions
 from dyneff.registry.events import Registered
 from dyneff.registry.ledger import Ledger, read_stored
 from dyneff.registry.lock import Lock, pinned_bytes, source_files
-from dyneff.registry.consistency import contradictions
-from dyneff.protocol.validate import cross_check
 
 MAX_COPIED_BYTES = 1_000_000
 
@@ -58,6 +57,7 @@ class Study:
         return self.folder / f"v{version}.lock.json"
 
     def _read_lock(self, event: Registered) -> Lock:
+        """It is not cross-checked again: what was frozen stays readable under a stricter validator."""
         path = self.lock_path(event.version)
         label = f"registry/{self.name}/{path.name}"
         try:
@@ -73,7 +73,7 @@ class Study:
             lock = Lock.model_validate(value)
         except ValueError:
             lock = None
-        if not lock or lock.protocol.name != self.name or any(cross_check(lock.protocol)):
+        if not lock or lock.protocol.name != self.name:
             raise RefusedError(f"{label} is not a lock of this study that this dyneff reads")
         return lock
 

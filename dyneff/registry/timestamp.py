@@ -3,7 +3,6 @@
 The imprint is the lock's digest itself, so `openssl ts -verify -digest HEX` checks a stamp too.
 """
 
-import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from dyneff.core.errors import InputError, RunError
-from dyneff.core.record import bare
-from dyneff.registry import der
+from dyneff.core.record import bare, digest_bytes
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -22,7 +20,6 @@ TIMEOUT = 20.0
 MAX_REPLY_BYTES = 200_000
 NEEDS_EXTRA = "time stamps need an extra: pip install 'dyneff[timestamp]'"
 _SHA256 = "2.16.840.1.101.3.4.2.1"
-_SHA256_DER = bytes.fromhex("300d06096086480165030402010500")
 _LATER = "The registration stands. Add the stamp later with `dyneff register FILE --timestamp URL`."
 
 
@@ -46,7 +43,7 @@ class Stamp:
 
 
 def available() -> bool:
-    return find_spec("rfc3161_client") is not None
+    return all(map(find_spec, ("rfc3161_client", "asn1crypto")))
 
 
 def read_roots(pem: bytes, label: str) -> list["Certificate"]:
@@ -65,11 +62,11 @@ def read_stamp(reply: bytes, digest: str) -> Stamp:
     from rfc3161_client import decode_timestamp_response
 
     try:
-        response = decode_timestamp_response(der.sort_certificates(reply))
+        response = decode_timestamp_response(_with_sorted_certificates(reply))
         info = response.tst_info if response.status == 0 else None
         stamp = info and Stamp(info.gen_time.strftime("%Y-%m-%dT%H:%M:%S.%fZ"), info.nonce, response)
         imprint = info and (info.message_imprint.hash_algorithm.dotted_string, info.message_imprint.message)
-    except ValueError:
+    except (ValueError, TypeError, KeyError):
         raise ValueError("the reply is not a time stamp") from None
     if not stamp:
         raise ValueError(f"the authority declined, with status {response.status}")
@@ -78,29 +75,35 @@ def read_stamp(reply: bytes, digest: str) -> Stamp:
     return stamp
 
 
-def request_timestamp(url: str, digest: str) -> tuple[bytes, str]:
-    """The authority's raw reply, and the time in it."""
+def _with_sorted_certificates(reply: bytes) -> bytes:
+    """Authorities often send them as a chain, which rfc3161-client refuses. No signature covers their order."""
+    from asn1crypto import core, tsp
+
+    if len(core.load(reply)) < 2:  # a reply that declines has a status and no token
+        return reply
+    response = tsp.TimeStampResp.load(reply, strict=True)
+    signed = response["time_stamp_token"]["content"]
+    signed["certificates"] = list(signed["certificates"])
+    return bytes(response.dump())
+
+
+def request_timestamp(url: str, content: bytes) -> tuple[bytes, str]:
+    """The authority's raw reply, and the time in it. Only the SHA-256 of `content` is sent."""
     from http.client import HTTPException
 
     if not available():
         raise InputError(f"--timestamp: {NEEDS_EXTRA}", _LATER)
-    nonce = 1 << 126 | secrets.randbits(126)  # so that it fills 16 bytes, and is positive in them
+    from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
+
+    query = TimestampRequestBuilder(content, HashAlgorithm.SHA256).build()
     try:
-        reply = _post(url, _query(digest, nonce))
-        if (stamp := read_stamp(reply, digest)).nonce != nonce:
+        reply = _post(url, query.as_bytes())
+        if (stamp := read_stamp(reply, digest_bytes(content))).nonce != query.nonce:
             raise ValueError("the reply answers another request")
     except (OSError, ValueError, HTTPException) as error:
         cause = getattr(error, "reason", error)
         raise RunError(f"No time stamp from {url}: {str(cause)[:200]}.", _LATER) from None
     return reply, stamp.time
-
-
-def _query(digest: str, nonce: int) -> bytes:
-    """Made here, because the library would hash the digest once more."""
-    imprint = der.encode(der.SEQUENCE, _SHA256_DER, der.encode(der.OCTETS, bytes.fromhex(bare(digest))))
-    version, with_certificate = der.encode(der.INTEGER, b"\x01"), der.encode(der.BOOLEAN, b"\xff")
-    once = der.encode(der.INTEGER, nonce.to_bytes(16))
-    return der.encode(der.SEQUENCE, version, imprint, once, with_certificate)
 
 
 def _post(url: str, query: bytes) -> bytes:

@@ -4,20 +4,23 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeAlias, TypeVar
 
+from pydantic import ValidationError
+
 from dyneff.core.errors import InputError, RefusedError, RunError, suggest
 from dyneff.core.verdict import Difference
-from dyneff.registry.lock import Lock, compare, make_lock, pinned_files, weight_pin
-from dyneff.registry.study import Study, Version, readable_studies, study_names
+from dyneff.protocol.document import Document, read_document
+from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import check_limits
-from dyneff.protocol.document import Document
 from dyneff.protocol.read import Fill, Source, read_protocol
 from dyneff.protocol.values import STUDY_NAME
+from dyneff.registry.lock import Lock, compare, make_lock, pinned_files, weight_pin
+from dyneff.registry.study import Study, Version, readable_studies, study_names
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Arguments = ParamSpec("Arguments")
@@ -73,9 +76,14 @@ def open_workspace(workspace: PathLike) -> Path:
     return root
 
 
+def _locate(root: Path, file: PathLike) -> Path:
+    """A linked file stands where it is, not where it points."""
+    return (root / file).parent.resolve() / Path(file).name
+
+
 def read_draft(file: PathLike, workspace: PathLike, fill: Fill | None = None) -> Draft:
     root = open_workspace(workspace)
-    path = (root / file).parent.resolve() / Path(file).name  # a linked file stands where it is, not where it points
+    path = _locate(root, file)
     source = read_protocol(path, str(file), fill)
     check_limits(source.protocol, str(file))
     if source.protocol.name.lower() == "index":
@@ -88,11 +96,27 @@ def read_draft(file: PathLike, workspace: PathLike, fill: Fill | None = None) ->
     return Draft(root, path, source, make_lock(source.protocol, source.folder))
 
 
+def read_registered(file: PathLike, root: Path) -> Draft:
+    """As `read_draft`, but a file that is as it was frozen need not meet today's validator."""
+    try:
+        return read_draft(file, root)
+    except InputError:
+        path = _locate(root, file)
+        document = read_document(path, str(file))
+        with suppress(ValidationError):
+            protocol = Protocol.model_validate(document.value)
+            lock = make_lock(protocol, path.parent)
+            latest = Study(root, protocol.name).versions[-1:]
+            if not document.problems and any(each.lock.protocol == lock.protocol for each in latest):
+                return Draft(root, path, Source(protocol, path.parent, document), lock)
+        raise
+
+
 def draft_of(study: Study, version: Version) -> Draft:
     """The file that a version was frozen from. If that is gone, the lock stands in for it."""
     path = study.workspace / version.event.source
     if path.exists():
-        return read_draft(version.event.source, study.workspace)
+        return read_registered(version.event.source, study.workspace)
     source = Source(version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number))))
     return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
 
@@ -117,7 +141,7 @@ def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Draft | No
     if text in names:
         study = Study(root, text)
     elif (root / target).is_file():
-        draft = read_draft(target, root)
+        draft = read_registered(target, root)
         study = Study(root, _name_of(draft, names))
     elif re.fullmatch(STUDY_NAME, text) and Path(text).suffix not in (".yaml", ".yml", ".json"):
         raise RefusedError(f'no study "{text}" is registered here {suggest(text, names)}')

@@ -2,6 +2,8 @@
 
 from urllib.parse import urlsplit
 
+import rfc8785
+
 from dyneff.core.errors import InputError, RefusedError
 from dyneff.core.files import write_file
 from dyneff.core.record import Digest, Record, digest_bytes
@@ -76,7 +78,7 @@ def prove(study: Study, created: bool, timestamp: str | None, published: str | N
     if timestamp and ("timestamp", timestamp) not in proofs():
         from dyneff.registry.timestamp import request_timestamp
 
-        reply, stamped = request_timestamp(timestamp, version.digest)
+        reply, stamped = request_timestamp(timestamp, rfc8785.dumps(version.lock.plain()))
         write_file(study.proof_path(token := digest_bytes(reply)), reply)
         study.ledger.append(
             Proved(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dyneff.core.decisions import Judgement
 from dyneff.core.errors import RefusedError
 from dyneff.core.table import Tables
-from dyneff.core.verdict import Caveat, Summary, Verdict
+from dyneff.core.verdict import Caveat, Summary, Verdict, words
 from dyneff.judge.claims import judge
 from dyneff.registry.binding import Attempt, attempts_in, deciding_attempt
 from dyneff.registry.standing import is_late, standing
@@ -13,6 +13,7 @@ from dyneff.registry.study import Study, Version, readable_studies
 from dyneff.report.data import ReportData
 from dyneff.report.pages import render_report
 from dyneff.verdicts.caveats import caveats, repeats_of
+from dyneff.verdicts.mends import agrees, mended_since
 from dyneff.verdicts.publish import page_path, write_page
 from dyneff.verdicts.results import database_path, load_results
 from dyneff.verdicts.timeline import registration
@@ -46,11 +47,7 @@ def load_judged(study: Study, version: Version, attempt: Attempt) -> Judged | No
 def judge_again(version: Version, attempt: Attempt, tables: Tables) -> Judged:
     """`tables` are the attempt's rows, already checked against the ledger."""
     judgement = judge(version.lock.protocol, tables)
-    fresh, recorded = (
-        {name: (claim.role, claim.outcome, claim.selected, claim.passing) for name, claim in claims.items()}
-        for claims in (judgement.summaries(), attempt.result.claims)
-    )
-    if (judgement.outcome, judgement.complete, fresh) != (attempt.result.outcome, attempt.result.complete, recorded):
+    if not (agrees(judgement, attempt.result) or mended_since(version.lock.protocol, attempt.result)):
         raise RefusedError(f"judging the scores of {attempt.id} again does not give the outcomes in the ledger")
     return Judged(attempt, tables, judgement)
 
@@ -68,13 +65,30 @@ def shown(study: Study, version: Version, binding: Attempt, *at_hand: Judged) ->
     return None
 
 
+def rejudged(version: Version, binding: Attempt, rows: Judged | None) -> tuple[Summary | None, str | None]:
+    """If the judge has been mended since the binding attempt: today's verdict where it differs, and a warning."""
+    if not (fault := mended_since(version.lock.protocol, binding.result)):
+        return None, None
+    text = f"The judge that gave the recorded outcome {fault}."
+    if not rows:
+        return None, f"{text} The scores are absent, so they were not judged again."
+    if agrees(rows.judgement, binding.result):
+        return None, None
+    today = Summary(label="today's judge", outcome=rows.judgement.outcome, claims=rows.judgement.summaries())
+    claims = "; ".join(f"{name} is {words(each.outcome)} ({each.reason})" for name, each in today.claims.items())
+    return today, f"{text} Today the scores of {rows.attempt.id} give {words(today.outcome)}: {claims}."
+
+
 def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged | None, rollouts: int = 0) -> Verdict:
     attempts, history, others = attempts_in(study.ledger), registration(study, version), other_studies(study)
     level, reasons = standing(study, version, others)
     doubts = list(caveats(study, version, history, binding, others))
     if not rows or rows.attempt.id != binding.id:
         text = "The binding attempt's scores are not in this workspace, so its outcome is taken from the ledger."
-        doubts.append(Caveat(kind="storage", text=text + " The details shown are a repeat's." * bool(rows)))
+        doubts.append(Caveat(kind="storage", text=f"{text} The details shown are a repeat's." if rows else text))
+    today, warning = rejudged(version, binding, rows)
+    if warning:
+        doubts.insert(0, Caveat(kind="rejudged", text=warning))
     assert binding.result.outcome
     return Verdict(
         study=study.name,
@@ -89,9 +103,10 @@ def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged 
         caveats=tuple(doubts),
         proofs=history.proofs,
         amendments=history.amendments,
+        rejudged=today,
         original=_original(study, version, attempts, rows),
         repeats=tuple(
-            _summary(each.id + " (retrained)" * each.started.retrain, each)
+            _summary(f"{each.id} (retrained)" if each.started.retrain else each.id, each)
             for each in repeats_of(attempts, version.number)
         ),
         report=page_path(study.name, "verdict"),
