@@ -1,9 +1,10 @@
 """Each command parses its arguments, calls one function of the Python API, and prints the result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Context, Option
@@ -20,18 +21,9 @@ class Session:
     workspace: Path = Path()
     exit_code: int = 0
 
-
-class Template(StrEnum):
-    PAPER = "paper"
-    OWN_MODEL = "own-model"
-    TABLE = "table"
-
-
-class Style(StrEnum):
-    HTML = "html"
-    MARKDOWN = "markdown"
-    LATEX = "latex"
-    CSV = "csv"
+    def call(self, name: str, *arguments: Any, **options: Any) -> Any:
+        given = {key: value for key, value in options.items() if value is not None}
+        return getattr(dyneff, name)(*arguments, workspace=self.workspace, **given)
 
 
 def _remember_workspace(context: Context, folder: Path | None) -> None:
@@ -51,13 +43,20 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs o
 Scores = Annotated[str | None, Option(metavar="FILE", help="The scores of a table study.")]
 Timestamp = Annotated[str | None, Option(metavar="URL", help="Get an RFC 3161 time stamp from this authority.")]
 Published = Annotated[str | None, Option(metavar="URL", help="Record where you posted the digest.")]
+Template = Annotated[str, Option("--from", metavar="TEMPLATE", help="Such as own-model, table or paper.")]
+Style = Literal["html", "markdown", "latex", "csv"]
 
 
-def _call(context: Context, name: str, *arguments: Any, **options: Any) -> None:
-    session: Session = context.obj
-    given = {key: value for key, value in options.items() if value is not None}
-    result = getattr(dyneff, name)(*arguments, workspace=session.workspace, **given)
-    session.exit_code = show(result, session.as_json)
+def command(function: Callable[..., Any]) -> None:
+    """Makes a command of a function of the session. It gains `-C` and `--json`, and its result is printed."""
+
+    def printing(context: Context, *, folder: Folder = None, json: Json = False, **arguments: Any) -> None:
+        context.obj.exit_code = show(function(context.obj, **arguments), context.obj.as_json)
+
+    context, folder, json, _ = signature(printing).parameters.values()
+    parameters: list[Parameter] = [context, *list(signature(function).parameters.values())[1:], folder, json]
+    printing.__signature__ = signature(printing).replace(parameters=parameters)  # type: ignore[attr-defined]
+    app.command(function.__name__, help=function.__doc__)(printing)
 
 
 def _version(wanted: bool) -> None:
@@ -83,194 +82,150 @@ def options(
     """
 
 
-@app.command()
+@command
 def demo(
-    context: Context,
+    session: Session,
     into: Annotated[str, Argument(metavar="[DIR]")] = "dyneff-demo",
     jobs: Jobs = None,
     device: Device = "cpu",
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Copy the paper's study into DIR, register it and verify it."""
-    session: Session = context.obj
-    verdict = dyneff.demo(into, workspace=session.workspace, compute=dyneff.Compute(jobs, device))
-    if not session.as_json:  # a person wants a path that opens from here
-        verdict = verdict.changed(report=str(session.workspace / into / verdict.report))
-    session.exit_code = show(verdict, session.as_json)
+    verdict = session.call("demo", into, compute=dyneff.Compute(jobs, device))
+    # A person wants a path that opens from here.
+    return verdict if session.as_json else verdict.changed(report=str(session.workspace / into / verdict.report))
 
 
-@app.command()
-def init(
-    context: Context,
-    name: str,
-    template: Annotated[Template, Option("--from", help="The study to start from.")],
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+@command
+def init(session: Session, name: str, template: Template) -> Any:
     """Write NAME.yaml, ready to run, with the files that it needs."""
-    _call(context, "init", name, template.value)
+    return session.call("init", name, template)
 
 
-@app.command()
-def check(
-    context: Context, file: File, jobs: Jobs = None, device: Device = "cpu", folder: Folder = None, json: Json = False
-) -> None:
+@command
+def check(session: Session, file: File, jobs: Jobs = None, device: Device = "cpu") -> Any:
     """Validate a protocol, and say whether it can fail and can pass."""
-    _call(context, "check", file, compute=dyneff.Compute(jobs, device))
+    return session.call("check", file, compute=dyneff.Compute(jobs, device))
 
 
-@app.command()
-def train(
-    context: Context,
-    file: File,
-    jobs: Jobs = None,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+@command
+def train(session: Session, file: File, jobs: Jobs = None, device: Device = "cpu", scheduler: Scheduler = None) -> Any:
     """Train the checkpoints that have a recipe."""
-    _call(context, "train", file, compute=dyneff.Compute(jobs, device, scheduler))
+    return session.call("train", file, compute=dyneff.Compute(jobs, device, scheduler))
 
 
-@app.command()
+@command
 def pilot(
-    context: Context,
+    session: Session,
     file: File,
     scores: Scores = None,
     jobs: Jobs = None,
     device: Device = "cpu",
     scheduler: Scheduler = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Run an unregistered protocol, without its confirmation splits."""
-    _call(context, "pilot", file, scores=scores, compute=dyneff.Compute(jobs, device, scheduler))
+    return session.call("pilot", file, scores=scores, compute=dyneff.Compute(jobs, device, scheduler))
 
 
-@app.command()
+@command
 def calibrate(
-    context: Context,
+    session: Session,
     file: File,
     panel: Annotated[str | None, Option(help="Use this panel alone.")] = None,
     keep_scales: Annotated[bool, Option("--keep-scales", help="Derive thresholds on the file's scales.")] = False,
     jobs: Jobs = None,
     device: Device = "cpu",
     scheduler: Scheduler = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Derive scales and thresholds from the calibration split, as YAML to paste."""
     compute = dyneff.Compute(jobs, device, scheduler)
-    _call(context, "calibrate", file, panel=panel, keep_scales=keep_scales, compute=compute)
+    return session.call("calibrate", file, panel=panel, keep_scales=keep_scales, compute=compute)
 
 
-@app.command()
+@command
 def register(
-    context: Context,
+    session: Session,
     file: File,
     timestamp: Timestamp = None,
     published: Published = None,
     jobs: Jobs = None,
     device: Device = "cpu",
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Freeze a protocol under its digest, or add outside proof to one."""
-    _call(context, "register", file, timestamp=timestamp, published=published, compute=dyneff.Compute(jobs, device))
+    return session.call(
+        "register", file, timestamp=timestamp, published=published, compute=dyneff.Compute(jobs, device)
+    )
 
 
-@app.command()
+@command
 def amend(
-    context: Context,
+    session: Session,
     file: File,
     reason: Annotated[str, Option(help="Why the protocol changes. Reviewers read it.")],
     timestamp: Timestamp = None,
     published: Published = None,
     jobs: Jobs = None,
     device: Device = "cpu",
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Freeze the next version of a registered study."""
-    _call(
-        context,
-        "amend",
-        file,
-        reason=reason,
-        timestamp=timestamp,
-        published=published,
-        compute=dyneff.Compute(jobs, device),
-    )
+    compute = dyneff.Compute(jobs, device)
+    return session.call("amend", file, reason=reason, timestamp=timestamp, published=published, compute=compute)
 
 
-@app.command()
+@command
 def verify(
-    context: Context,
+    session: Session,
     study: Study,
     scores: Scores = None,
     retrain: Annotated[bool, Option("--retrain", help="Repeat the study on newly trained weights.")] = False,
     jobs: Jobs = None,
     device: Device = "cpu",
     scheduler: Scheduler = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Refuse any deviation, or run, store, judge and report."""
-    _call(context, "verify", study, scores=scores, retrain=retrain, compute=dyneff.Compute(jobs, device, scheduler))
+    return session.call(
+        "verify", study, scores=scores, retrain=retrain, compute=dyneff.Compute(jobs, device, scheduler)
+    )
 
 
-@app.command()
-def status(
-    context: Context,
-    study: Annotated[str | None, Argument(metavar="[STUDY]")] = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+@command
+def status(session: Session, study: Annotated[str | None, Argument(metavar="[STUDY]")] = None) -> Any:
     """Show every study, its drift and its history."""
-    _call(context, "status", study)
+    return session.call("status", study)
 
 
-@app.command()
+@command
 def report(
-    context: Context,
+    session: Session,
     study: Study,
-    style: Annotated[Style, Option("--format", help="html writes the page. The others print the claims.")] = Style.HTML,
+    style: Annotated[Style, Option("--format", help="html writes the page. The others print the claims.")] = "html",
     figures: Annotated[str | None, Option(metavar="DIR", help="Write each figure and its numbers here.")] = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Render the verdict again, or the preregistration if there is none."""
-    _call(context, "render", study, format=style.value, figures=figures)
+    return session.call("render", study, format=style, figures=figures)
 
 
-@app.command()
-def query(context: Context, study: Study, sql: str, folder: Folder = None, json: Json = False) -> None:
+@command
+def query(session: Session, study: Study, sql: str) -> Any:
     """Run read-only SQL on the binding attempt's results."""
-    _call(context, "query", study, sql)
+    return session.call("query", study, sql)
 
 
-@app.command()
+@command
 def export(
-    context: Context,
+    session: Session,
     study: Study,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The zip file to write.")],
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Write one file for a reviewer."""
-    _call(context, "export", study, output)
+    return session.call("export", study, output)
 
 
-@app.command()
+@command
 def audit(
-    context: Context,
+    session: Session,
     target: Annotated[str, Argument(metavar="STUDY|BUNDLE")],
     expect: Annotated[str | None, Option(metavar="DIGEST", help="The digest that the author published.")] = None,
     root: Annotated[str | None, Option(metavar="FILE", help="A root certificate (PEM) for time stamps.")] = None,
-    folder: Folder = None,
-    json: Json = False,
-) -> None:
+) -> Any:
     """Check a study or a bundle and judge it again, running none of its code."""
-    _call(context, "audit", target, expect=expect, root=root)
+    return session.call("audit", target, expect=expect, root=root)
