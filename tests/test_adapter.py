@@ -41,6 +41,8 @@ WRITE = "def write(self, state, vector): return state | {'mean': vector}"
             {},
             id="tensordict",
         ),
+        pytest.param(stepping("state['sample'] += 1", "noise *= 2"), {}, id="in-place"),
+        pytest.param(stepping("new['time'] = state.get('time', 0) + 1"), {}, id="not-only-tensors"),
         pytest.param(model("make = classmethod(lambda cls: cls())"), {"model": "adapter:Model.make"}, id="classmethod"),
         pytest.param(
             stepping("new['sample'] = nn.functional.dropout(new['sample'], 0.5, self.training)"),
@@ -79,8 +81,6 @@ def test_sound_adapter_has_no_problem(tmp_path, code, panel):
             "`initial` gave 'state' the shape [1, 8, 3]: put the 8 units first",
         ),
         case("no-state", stepping("new = None"), "`step` must return the state"),
-        case("not-tensors", stepping("new['time'] = 3"), "holds a int at 'time': use tensors"),
-        case("two-forms", stepping("if observation is None: del new['mean']"), "of the same form"),
         case("decode", model("def decode(self, state): return state['sample']"), "[8, 3]: make it [8, 2]"),
         case(
             "decode-array",
@@ -88,7 +88,7 @@ def test_sound_adapter_has_no_problem(tmp_path, code, panel):
             "ndarray: return one tensor",
         ),
         case("read-alone", model(READ), "both `read` and `write`", site=None),
-        case("read", model(READ + "[:, 0]", WRITE), "[8]: make it [8, hidden]", site=None),
+        case("read", model(READ + "[:, 0]", WRITE), "[8]: make it a tensor [unit, hidden]", site=None),
         case("site", "", 'no float leaf "means" (did you mean "mean"?)', site=["means"]),
     ],
 )
@@ -101,12 +101,6 @@ def test_wrong_form_is_named(tmp_path, code, panel, message):
 @pytest.mark.parametrize(
     ("code", "panel", "message"),
     [
-        case(
-            "state-in-place",
-            stepping("state['sample'] += 1"),
-            "`step` changes its inputs in place, and routes share them: return new tensors",
-        ),
-        case("noise-in-place", stepping("noise *= 2"), "`step` changes its inputs in place"),
         case(
             "decode-in-place",
             model("def decode(self, state): return state['sample'].mul_(2)[:, :2]"),

@@ -67,10 +67,10 @@ def test_flip(parts, claim, expected):
     assert main(protocol, table.stack(parts)).margins.flip == expected
 
 
-def test_a_claim_is_no_safer_than_what_it_needs():
+def test_the_units_to_flip_are_the_claims_own_and_the_scale_covers_what_it_needs():
     protocol = protocol_of(TABLE_STUDY, {"claims/main/needs": "first", "claims/first": {"panel": "all", "route": "x"}})
     margins = main(protocol, table.stack(passing("patch", ALL) + passing("x", [8] * 6, good=0.9))).margins
-    assert (margins.flip, margins.scale) == (2, (0.9, None))
+    assert (margins.flip, margins.scale) == (6, (0.9, None))
 
 
 def test_an_inconclusive_claim_has_no_margins():

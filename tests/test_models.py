@@ -1,6 +1,7 @@
 """The built-in models against a plain reference, and against numbers that must never move."""
 
 import runpy
+from itertools import accumulate
 from pathlib import Path
 
 import plain_model as plain
@@ -8,7 +9,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from dyneff.adapters.loop import Frame, advance, decode
+from dyneff.adapters.model import Frame
 from dyneff.adapters.training import Episodes, episode_loss
 from dyneff.adapters.tree import leaves
 from dyneff.core.errors import InputError
@@ -24,6 +25,14 @@ PLAIN = {
 UNITS, ANCHOR, HORIZON = 3, 4, 12
 
 each_model = pytest.mark.parametrize("kind", [BeliefGRU, LSTM])
+
+
+def advance(model, state, frames):
+    return list(accumulate(frames, lambda before, frame: model.step(before, *frame), initial=state))[1:]
+
+
+def decode(model, states):
+    return torch.stack([model.decode(state) for state in states], dim=1)
 
 
 def build(kind, width=192):

@@ -18,7 +18,7 @@ def test_nothing_is_confirmed_before_a_rank_is_selected():
     work = plan(protocol_of(WORLD_STUDY), {})
     sweep = {patch(rank, route) for rank in (1, 2, 4) for route in ("addressable", "random")}
     assert work.variants == {DEVELOPMENT: sweep}
-    assert work.fits == {"fresh": {Fit("velocity", "", 0)}}
+    assert work.fits == {"fresh": {Fit("velocity", "", rank) for rank in (1, 2, 4)}}
 
 
 def test_the_second_stage_holds_only_new_work_and_the_reference_of_an_equality():
@@ -48,13 +48,8 @@ def test_transport_fits_once_and_scores_only_its_anchors():
     work = plan(protocol_of(WORLD_STUDY, changes), {"rank": 4}, only=["replication"])
     assert [block.number for _, block in work.variants] == [0, 2]
     assert all(patch(4, fitted_on="anchor=7") in variants for variants in work.variants.values())
-    assert work.fits == {"fresh": {Fit("velocity", "anchor=7", 0)}}
+    assert work.fits == {"fresh": {Fit("velocity", "anchor=7", 4)}}
     assert work.selections["anchor=7"] == {"anchor": 7}
-
-
-def test_a_trained_basis_is_fitted_at_each_rank():
-    work = plan(protocol_of(WORLD_STUDY, {"carriers/velocity/basis": "trained"}), {})
-    assert {fit.rank for fit in work.fits["fresh"]} == {1, 2, 4}
 
 
 def test_diagnostics_are_planned_unless_claims_are_named():

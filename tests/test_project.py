@@ -15,7 +15,7 @@ from workspaces import ROOT, tabled
 
 import dyneff
 from dyneff.cli.commands import app
-from dyneff.core.series import ROUTES
+from dyneff.routes import ROUTES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/README.md")])
 
@@ -57,7 +57,7 @@ def test_links_in_the_docs_lead_somewhere():
 
 
 def test_the_public_names_resolve():
-    assert [name for name in dyneff.__all__ if getattr(dyneff, name).__name__ != name] == []
+    assert [name for name in dyneff.__all__ if getattr(dyneff, name).__name__ != name] == ["Array"]
 
 
 @pytest.mark.parametrize(

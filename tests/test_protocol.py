@@ -5,13 +5,14 @@ import pickle
 import random
 import re
 
+import jsonschema
 import pytest
 from synthetic import DROP, TABLE_STUDY, WORLD_STUDY, edited, paths_in, protocol_of, split
 
 from dyneff.core.errors import InputError
 from dyneff.protocol.document import parse_json
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.read import check_schema, read_protocol
+from dyneff.protocol.read import read_protocol
 from dyneff.protocol.values import MAX_BYTES
 
 TEXT = """\
@@ -52,7 +53,7 @@ def problems(call, *arguments):
 
 @pytest.mark.parametrize("study", [WORLD_STUDY, TABLE_STUDY], ids=["world", "table"])
 def test_good_protocols_meet_the_schema(read, study):
-    check_schema(read(json.dumps(study)))
+    jsonschema.validate(read(json.dumps(study)).protocol.plain(), Protocol.model_json_schema())
 
 
 def test_all_problems_at_once_each_with_its_line(read):

@@ -6,7 +6,7 @@ import pytest
 from synthetic import ROOT, protocol_of
 
 from dyneff.judge.claims import judge
-from dyneff.judge.evidence import Evidence
+from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
 from dyneff.protocol.read import read_protocol
 from dyneff.store.score_file import read_scores
@@ -50,7 +50,7 @@ def test_every_unit_passes_as_the_authors_say():
     protocol = study({route: {"panel": "development", "route": route} for _, route, _ in theirs})
     scores, _ = read_scores(SCORES, SCORES.name, protocol)
     assert "unit_pass" not in scores
-    evidence, ours = Evidence(protocol, {"scores": scores}), {}
+    evidence, ours = evidence_of(protocol, {"scores": scores}), {}
     for route, claim in protocol.claims.items():
         trial = TrialScores(evidence, claim, None, {}, {})
         for (checkpoint, _, stratum), rows in trial.found.rows.items():

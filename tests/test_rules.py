@@ -364,7 +364,7 @@ def test_a_failed_check(failed, outcome):
     assert judge(protocol, tables | {"checks": checks}).outcome == outcome
 
 
-@pytest.mark.parametrize("name", ["replay", "order", "disjoint"])
+@pytest.mark.parametrize("name", ["replay", "disjoint"])
 def test_a_check_that_was_not_made_has_not_passed(name):
     protocol, tables = computed()
     claim = judge(protocol, tables | {"checks": without(tables["checks"], name=name)}).claims["main"]

@@ -1,37 +1,12 @@
 """Routes, carriers and gates, on a model whose right answers are known."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from workspaces import TRAINED, planted
 
 import dyneff
-from dyneff.engine import pool, worker
-from dyneff.experiment import intervention as routes
-from dyneff.methods import linear as carrier
-from dyneff.units import checks as integrity
-from dyneff.units.simulated import draw
 
 VELOCITIES = ["A.vx", "A.vy", "B.vx", "B.vy"]
-
-
-@pytest.fixture
-def in_process(monkeypatch, tmp_path):
-    """Run jobs here, so that a test can put in a dishonest route."""
-
-    @contextmanager
-    def local_pool(context, workers):
-        with ThreadPoolExecutor(1) as executor:
-            yield pool.Pool(executor, 1, context)
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pool, "local_pool", local_pool)
-    yield
-    while worker._benches:
-        worker._benches.pop().code.close()
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3, 4])
@@ -89,59 +64,24 @@ def test_a_fault_is_not_supported_even_with_no_control(tmp_path, fault):
     assert space.query("SELECT DISTINCT eligible FROM scores") == [(fault == "deaf",)]
 
 
-def test_a_route_that_reads_a_future_frame_is_ineligible(tmp_path, in_process, monkeypatch):
-    def peek(route):
-        route.stage.frame(route.stage.units.anchor + 1, route.stage.units.edited)
-        return route.stage.watch(route.request)
-
-    monkeypatch.setitem(routes.ROUTES, "addressable", peek)
-    space = planted(tmp_path)
-    assert space.pilot().claims["rank"].outcome == "not_supported"
-    assert space.query("SELECT DISTINCT route FROM scores WHERE NOT eligible") == [("addressable",)]
-
-
-def test_a_map_that_sees_the_edited_branch_is_caught(tmp_path, in_process, monkeypatch):
-    honest = routes.features
-    monkeypatch.setattr(routes, "features", lambda units, *rest: honest(units, *rest) + 0 * units.edited[:, -1, :1])
-    claim = planted(tmp_path).pilot().claims["rank"]
-    assert claim.outcome == "inconclusive"
-    assert "blanked out" in claim.reason
-
-
-def test_swapped_fields_fail_the_order_check():
-    from dyneff.protocol.read import read_protocol
-    from dyneff.registry.templates import STUDIES
-    from dyneff.zoo.two_ball import TwoBall
-
-    units = draw(TwoBall(), read_protocol(STUDIES / "paper/paper.yaml", "paper").protocol, "temporal-fit", 0, 0)
-    assert integrity.order(TwoBall(), units)["passed"]
-    assert not integrity.order(TwoBall(), replace(units, request=units.request[:, [0, 1, 3, 2, 4, 5, 7, 6]]))["passed"]
-
-
-def test_basis_and_map_match_their_definitions():
+@pytest.mark.parametrize("width", [9, 90], ids=["more-units-than-values", "more-values-than-units"])
+def test_basis_and_map_match_their_definitions(width):
     rng = np.random.default_rng(0)
-    deltas, values = rng.normal(1, 1, (60, 9)), np.c_[rng.normal(3, 2, (60, 4)), np.ones(60)]
-    basis, moments = carrier.singular_basis(deltas)
+    deltas, values = rng.normal(1, 1, (60, width)), np.c_[rng.normal(3, 2, (60, 4)), np.ones(60)]
+    edit, state, method = values[:, :2], values[:, 2:], dyneff.SVD(ridge=5.0)
+    fitted = method.fit(dyneff.Examples(deltas, deltas, edit, state, 3, "a", ["u", "v"], ["u", "v", "w"], None))
     _, singular, rows = np.linalg.svd(deltas)
-    np.testing.assert_allclose(np.abs(basis.T @ rows.T), np.eye(9), atol=1e-9)
-    np.testing.assert_allclose(moments, singular**2)
+    basis = fitted["basis"]
+    np.testing.assert_allclose(np.abs(basis.T @ rows[:3].T), np.eye(3), atol=1e-9)
+    np.testing.assert_allclose(fitted["spectrum"], singular**2)
     assert (basis.max(axis=0) > -basis.min(axis=0)).all()
     design = np.c_[(values - values.mean(0)) / np.maximum(values.std(0), 1e-6), np.ones(60)]
-    weights = np.linalg.solve(design.T @ design + np.diag([5.0] * 5 + [0]), design.T @ deltas @ basis[:, :3])
-    patches = carrier.fit_map(basis, deltas, values, 5.0).at(3).patch(values)
-    np.testing.assert_allclose(patches, design @ weights @ basis[:, :3].T, atol=1e-10)
+    weights = np.linalg.solve(design.T @ design + np.diag([5.0] * 5 + [0]), design.T @ deltas @ basis)
+    patches = method.patch(fitted, dyneff.Request(deltas, edit, state, ["u", "v"]))
+    np.testing.assert_allclose(patches, design @ weights @ basis.T, atol=1e-10)
 
 
-def test_transport_reuses_the_very_same_arrays(tmp_path, in_process, monkeypatch):
-    used, honest = {}, routes.ROUTES["addressable"]
-
-    def spy(route):
-        if route.variant.fitted_on == "anchor=2":
-            key = (id(route.stage.subject.module), route.stage.units.anchor)
-            (used[key],) = (fitted for fit, fitted in route.fits.items() if fit.fitted_on == "anchor=2")
-        return honest(route)
-
-    monkeypatch.setitem(routes.ROUTES, "addressable", spy)
+def test_transport_fits_once_for_each_anchor(tmp_path):
     claim = {
         "role": "exploratory",
         "panel": "p",
@@ -157,8 +97,6 @@ def test_transport_reuses_the_very_same_arrays(tmp_path, in_process, monkeypatch
     anchors = {"splits.fit.anchors": [2, 3], "splits.development.anchors": [2, 3]}
     space = planted(tmp_path, anchors | {"claims": claims, "panels.p.checkpoints.b": None, "panels.p.require": 1})
     assert space.pilot().outcome == "supported"
-    assert {anchor for _, anchor in used} == {2, 3}
-    assert len({id(fitted) for fitted in used.values()}) == 1
     assert space.query("SELECT fitted_on, units FROM fits ORDER BY 1") == [("anchor=2", 48), ("anchor=3", 48)]
 
 

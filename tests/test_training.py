@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from dyneff.adapters.loop import Frame
+from dyneff.adapters.model import Frame
 from dyneff.adapters.training import Episodes, episode_loss, learning_rate, train
 from dyneff.core.errors import RunError
 from dyneff.zoo.belief_gru import BeliefGRU

@@ -10,9 +10,10 @@ from synthetic import AMPLITUDES, DROP, FIELDS, WORLD_STUDY, protocol_of
 from dyneff.core.errors import InputError
 from dyneff.core.noise import normal, unit_keys
 from dyneff.core.world import SingleWorld, simulate
+from dyneff.protocol.plan import Block
 from dyneff.protocol.setup import Edit
-from dyneff.units.edits import misdirect, requests
-from dyneff.units.simulated import draw
+from dyneff.units.edits import asked, requests
+from dyneff.units.simulated import Simulated
 from dyneff.zoo.two_ball import TwoBall
 
 WORLD = TwoBall()
@@ -21,7 +22,7 @@ VELOCITIES = ["A.vx", "A.vy", "B.vx", "B.vy"]
 
 def drawn(count=48, seed=2, changes=None, block=0, world=WORLD):
     protocol = protocol_of(WORLD_STUDY, {"splits/fit/units_per_stratum": count} | (changes or {}))
-    return draw(world, protocol, "fit", block, seed)
+    return Simulated(world, protocol).draw(Block("fit", block), seed)
 
 
 def spread(items, kinds):
@@ -67,7 +68,7 @@ def test_a_cycle_holds_each_edit_once(edit, kinds):
 )
 def test_wrong_requests(route, expected):
     request = np.array([[0, 0, 1, 2, 0, 0, 0, 0.0]])
-    assert_array_equal(misdirect(route, request, Edit(fields=VELOCITIES, amplitudes=[1]), FIELDS), [expected])
+    assert_array_equal(asked(route, request, Edit(fields=VELOCITIES, amplitudes=[1]), FIELDS), [expected])
 
 
 def test_units_meet_their_strata():
@@ -123,7 +124,7 @@ def test_timed_scenes_meet_in_the_stated_frame(first_contact, phase):
     units = drawn(changes=changes)
     kicked = np.abs(np.diff(units.factual[..., [2, 3, 6, 7]], axis=1)).max(axis=2) > 0.1
     assert_array_equal(np.argwhere(kicked)[:, 1] + 1, [first_contact] * 48)
-    assert len(units.select({"phase": phase, "first_contact": first_contact, "anchor": units.anchor})) == 48
+    assert (set(units.roster["phase"]), set(units.roster["first_contact"])) == ({phase}, {first_contact})
     assert 10 < (np.abs(units.factual[:, 0, 0]) > 0.3).sum() < 38
 
 

@@ -1,86 +1,77 @@
-"""One checkpoint and one batch of units, with the history that all their routes share."""
+"""One checkpoint on one batch of units: the history that all their routes share, and the rollouts from it."""
 
-import copy
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-import numpy as np
+import torch
 from torch import Tensor
 
-from dyneff.adapters.loop import Frame, advance
-from dyneff.adapters.model import LoadedModel, clone, to_array
+from dyneff.adapters.model import Frame, LoadedModel
+from dyneff.adapters.sites.site import Site, Step, take_step
 from dyneff.core.model import State
 from dyneff.core.world import Array
-from dyneff.units.units import Units, branch
-
-NORM_LIMIT = 1e6
+from dyneff.units.source import Source
+from dyneff.units.units import Units
 
 
 class History:
-    def __init__(self, subject: LoadedModel, units: Units) -> None:
-        self.subject, self.units = subject, units
-        self.peeks = 0
-        """How many frames after the anchor have been observed."""
-        self._watched: dict[bytes, State] = {}
-        self._fork = self._run(subject.initial(len(units)), units.factual, 0, units.edit_frame)
-        self.before = self._run(self._fork, units.factual, units.edit_frame, units.anchor)
-        """The factual state one frame before the anchor."""
-        self.anchor_frame = self.frame(units.anchor, units.factual)
-        self.factual = self.finish(self.before)
-        self.vector = subject.read(self.factual)
+    """A state that a method takes is used up. One that it gives in a `Step` must be copied before it is run on."""
 
-    def frame(self, index: int, states: Array | None = None) -> Frame:
-        self.peeks += index > self.units.anchor and states is not None
-        return self.subject.frame(self.units, index, states)
-
-    def _run(self, state: State, states: Array, start: int, stop: int) -> State:
+    def __init__(self, model: LoadedModel, source: Source, units: Units, sites: Mapping[str, Site]) -> None:
+        self.model, self.source, self.units, self.sites = model, source, units, sites
+        self._factual = source.observer(units, None)
+        self._shown: dict[bytes, Step] = {}
+        self._before: dict[int, State] = {}
+        state = model.initial(len(units))
         # A frame at a time, so that only one frame of images is ever in memory.
-        for index in range(start, stop):
-            (state,) = advance(self.subject.model, clone(state), [self.frame(index, states)])
-        return state
+        for index in range(units.anchor):
+            if index in (units.edit_frame, units.anchor - 1):
+                self._before[index] = model.copy(state)
+            state = model.step(state, self.frame(index, self._factual))
+        self._before[units.anchor] = state
+        self.anchor = self._factual_step(units.anchor)
 
-    def finish(self, before: State) -> State:
-        """The state after the factual anchor is observed."""
-        return advance(self.subject.model, clone(before), [self.anchor_frame])[0]
+    def frame(self, index: int, observer: Callable[[int], Array] | None = None) -> Frame:
+        seen = observer(index) if observer and self.model.sees(self.units, index) else None
+        return self.model.frame(self.units, index, seen)
 
-    def watch(self, request: Array) -> State:
-        """The state at the anchor, after the model has observed the world with this edit made."""
-        if (key := request.tobytes()) not in self._watched:
-            units, states = self.units, self.units.edited
-            if not np.array_equal(request, units.request):
-                past = units.factual[:, : units.anchor + 1]
-                states = branch(self.subject.world, past, request, units.actions, units.edit_frame)
-            self._watched[key] = self._run(self._fork, states, units.edit_frame, units.anchor + 1)
-        return self._watched[key]
+    def _factual_step(self, index: int) -> Step:
+        return take_step(self.model, self._before[index], self.frame(index, self._factual), self.sites)
 
-    def delta(self, request: Array) -> Array:
-        """[unit, hidden]: what observing an edit does to the patchable vector."""
-        difference: Array = to_array(self.subject.read(self.watch(request))) - to_array(self.vector)
-        return difference
+    @cached_property
+    def before_anchor(self) -> Step:
+        return self._factual_step(self.units.anchor - 1)
 
-    def write(self, vector: Tensor) -> State:
-        return self.subject.write(self.factual, vector, self.anchor_frame.noise)
-
-    def add(self, patch: Array) -> State:
-        return self.write(self.vector + self.subject.tensor(patch))
+    def shown(self, request: Array) -> Step:
+        """The anchor's step, when the model observes the world with this edit made."""
+        if (key := request.tobytes()) not in self._shown:
+            units, observer = self.units, self.source.observer(self.units, request)
+            state = self._before[units.edit_frame]
+            for index in range(units.edit_frame, units.anchor):
+                state = self.model.step(self.model.copy(state), self.frame(index, observer))
+            self._shown[key] = take_step(self.model, state, self.frame(units.anchor, observer), self.sites)
+        return self._shown[key]
 
     @cached_property
     def future(self) -> list[Frame]:
         return [self.frame(self.units.anchor + step + 1) for step in range(self.units.horizon)]
 
-    def imagine(self, state: State) -> list[State]:
-        return self.subject.imagine(state, self.future)
+    def states(self, state: State) -> Iterator[State]:
+        """The state, and each imagined one after it. Read each before taking the next."""
+        yield state
+        for frame in self.future:
+            state = self.model.step(state, frame)
+            yield state
 
-    def roll(self, state: State) -> tuple[Array, Array]:
-        """The decoded rollout [unit, horizon + 1, field], and whether each unit's states were all within the limit."""
-        decoded, largest = map(to_array, self.subject.roll((state, self.future)))
-        return decoded, largest <= NORM_LIMIT**2
+    def roll(self, state: State) -> Tensor:
+        """[unit, horizon + 1, field]."""
+        return torch.stack([self.model.decode(each) for each in self.states(state)], dim=1)
 
-    def blinded(self) -> "History":
-        """The same, with the edited branch and the factual future blanked out."""
-        factual = self.units.factual.copy()
-        factual[:, self.units.anchor + 1 :] = np.nan
-        blind = copy.copy(self)
-        blind.units = replace(self.units, factual=factual, edited=np.full_like(factual, np.nan))
-        blind._watched = {}
-        return blind
+    def follow(self, site: str, state: State, vector: Tensor) -> Tensor:
+        """[unit, horizon + 1, hidden]: the site along the rollout from a state at which it holds `vector`."""
+        vectors = [vector]
+        for frame in self.future:
+            with self.sites[site].reading() as read:
+                state = self.model.step(state, frame)
+            vectors.append(read(state))
+        return torch.stack(vectors, dim=1)

@@ -1,21 +1,21 @@
 """Training of any `Trainable` model on pairs of factual and edited episodes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dyneff.adapters.loop import Frame, advance, bind, decode
-from dyneff.adapters.tree import concatenate
-from dyneff.core.errors import RunError
-from dyneff.core.model import Model, Trainable
-
-if TYPE_CHECKING:
-    from dyneff.protocol.setup import Recipe
+from dyneff.adapters.model import Frame, LoadedModel, bind
+from dyneff.adapters.tree import concatenate, map_leaves
+from dyneff.core.errors import InputError, RunError
+from dyneff.core.model import State, Trainable
+from dyneff.core.world import Array
+from dyneff.protocol.setup import Recipe
+from dyneff.units.source import Source
+from dyneff.units.units import Units
 
 
 class Episodes(NamedTuple):
@@ -33,14 +33,19 @@ class Episodes(NamedTuple):
 
 def episode_loss(model: nn.Module, episodes: Episodes) -> Tensor:
     """The model's own loss on both branches. What they share is computed once."""
-    bound = bind(cast(Model, model))
-    start = bound.initial(len(episodes.truth) // 2)
-    shared = advance(bound, start, episodes.shared)
-    fork = shared[-1] if shared else start
-    branched = advance(bound, concatenate([fork, fork]), [*episodes.branched, *episodes.future])
-    decoded = decode(bound, branched)
-    if shared:
-        decoded = torch.cat([decode(bound, shared).repeat(2, 1, 1), decoded], 1)
+    bound, device = bind(model), episodes.truth.device
+
+    def run(state: State, frames: Sequence[Frame]) -> tuple[State, list[Tensor]]:
+        decoded = []
+        for frame in frames:
+            state = bound.step(state, *frame)
+            decoded.append(bound.decode(state))
+        return state, decoded
+
+    start = map_leaves(lambda _, leaf: leaf.to(device), bound.initial(len(episodes.truth) // 2))
+    fork, shared = run(start, episodes.shared)
+    _, branched = run(concatenate([fork, fork]), [*episodes.branched, *episodes.future])
+    decoded = torch.stack([*(each.repeat(2, 1) for each in shared), *branched], dim=1)
     anchor = len(episodes.shared) + len(episodes.branched) - 1
     return cast(Trainable, model).loss(decoded[:, : anchor + 1], decoded[:, anchor:], episodes.truth)
 
@@ -79,3 +84,41 @@ def train(model: nn.Module, draw: Callable[[int], Episodes], recipe: Recipe, pro
     model.zero_grad()
     model.eval()
     return last
+
+
+def require_trainable(model: LoadedModel, panel: str) -> None:
+    if not isinstance(model.module, Trainable):
+        raise InputError(f"panels.{panel}.train: the model has no `loss`, so dyneff cannot train it: add one")
+
+
+def learn(
+    model: LoadedModel,
+    source: Source,
+    blocks: Sequence[Units],
+    recipe: Recipe,
+    seed: int,
+    progress: Callable[[int], None],
+) -> float:
+    def episodes(update: int) -> Episodes:
+        block = blocks[update % len(blocks)]
+        units = block[np.random.default_rng([seed, update]).choice(len(block), recipe.batch, replace=False)]
+        factual, edited = (source.observer(units, request) for request in (None, units.request))
+
+        def frame(index: int, observer: Callable[[int], Array] | None) -> Frame:
+            # A stochastic model gets new noise at each update. Both branches share it.
+            seen = observer(index) if observer and model.sees(units, index) else None
+            return model.frame(units, index, seen, f" update {update}")
+
+        watched = range(units.edit_frame, units.anchor + 1)
+        future = range(units.anchor + 1, units.anchor + 1 + units.horizon)
+        return Episodes(
+            shared=[frame(index, factual) for index in range(units.edit_frame)],
+            branched=[concatenate([frame(index, factual), frame(index, edited)]) for index in watched],
+            future=[concatenate([frame(index, None)] * 2) for index in future],
+            truth=model.tensor(np.concatenate([units.factual, units.edited])[:, : future.stop]),
+        )
+
+    for weight in model.learning:
+        weight.requires_grad_()
+    with torch.enable_grad():
+        return train(model.module, episodes, recipe, progress)

@@ -1,36 +1,25 @@
-"""Operations on a model's state, which is any nest of batch-first tensors."""
+"""The tensors in a model's state. Whatever else it holds is left alone."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+import optree
 import torch
 from torch import Tensor
 
-from dyneff.core.errors import InputError
 from dyneff.core.model import State
 
 
 def map_leaves(change: Callable[..., object], *states: State, path: str = "") -> State:
-    """A state like the first, whose leaves are `change(name, *leaves)`. Names are dotted paths."""
-    first = states[0]
-    if isinstance(first, Tensor):
-        return change(path or "state", *states)
-    if first is None:
-        return None
+    """A state like the first, whose tensors are `change(name, *tensors)`. Names are dotted paths."""
 
-    def branch(key: str | int, name: object) -> State:
-        return map_leaves(change, *(state[key] for state in states), path=f"{path}.{name}".lstrip("."))
+    def visit(accessor: optree.PyTreeAccessor, first: Any, *others: Any) -> Any:
+        name = ".".join([path, *(str(getattr(step, "field", step.entry)) for step in accessor)]).lstrip(".")
+        if isinstance(first, Mapping):  # of a kind that optree does not open, such as a TensorDict
+            return map_leaves(change, *(dict(each.items()) for each in (first, *others)), path=name)
+        return change(name or "state", first, *others) if isinstance(first, Tensor) else first
 
-    if isinstance(first, Mapping):
-        # A TensorDict iterates over its units, not its keys.
-        return {key: branch(key, key) for key in first.keys()}  # noqa: SIM118
-    if isinstance(first, tuple) and hasattr(first, "_fields"):
-        return type(first)(*(branch(index, name) for index, name in enumerate(first._fields)))
-    if isinstance(first, tuple | list):
-        return type(first)(branch(index, index) for index in range(len(first)))
-    raise InputError(
-        f"the model's state holds a {type(first).__name__} at '{path or 'state'}': "
-        "use tensors, nested in tuples, lists or dicts"
-    )
+    return optree.tree_map_with_accessor(visit, *states)
 
 
 def leaves(state: State) -> dict[str, Tensor]:
@@ -39,13 +28,16 @@ def leaves(state: State) -> dict[str, Tensor]:
     return found
 
 
+def float_leaves(state: State) -> dict[str, Tensor]:
+    """In order of name, so that a model may build its dicts in any order."""
+    return {name: leaf for name, leaf in sorted(leaves(state).items()) if leaf.is_floating_point()}
+
+
+def flatten(tensors: Mapping[str, Tensor]) -> Tensor:
+    """[unit, value]."""
+    return torch.cat([each.reshape(len(each), -1) for each in tensors.values()], dim=1)
+
+
 def concatenate(states: Sequence[State]) -> State:
     """Join states along the unit axis."""
-    return map_leaves(_join, *states)
-
-
-def _join(_: str, *parts: Tensor) -> Tensor:
-    """A model that keeps its matrices column by column gets them back so, which saves transposing them twice."""
-    if parts[-1].ndim == 2 and not parts[-1].is_contiguous() and parts[-1].mT.is_contiguous():
-        return torch.cat([part.mT for part in parts], 1).mT
-    return torch.cat(parts)
+    return map_leaves(lambda _, *parts: torch.cat(parts), *states)

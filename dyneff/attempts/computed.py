@@ -13,7 +13,7 @@ from dyneff.engine.jobs import Describe
 from dyneff.engine.pictures import trajectories
 from dyneff.engine.pool import Pool
 from dyneff.judge.claims import judge_evidence
-from dyneff.judge.evidence import Evidence
+from dyneff.judge.sources import evidence_of
 from dyneff.protocol.plan import panels_used
 from dyneff.registry.events import Drew
 from dyneff.registry.identity import units_used
@@ -72,7 +72,7 @@ def execute(running: Running, execution: Execution) -> tuple[Tables, Judgement]:
     ((facts, running.libraries),) = execution.pool.map("", [Describe()])
     try:
         tables = execution.run(facts)
-        evidence = Evidence(execution.protocol, tables)
+        evidence = evidence_of(execution.protocol, tables)
         judgement = judge_evidence(evidence)
         return tables | {"trajectories": trajectories(execution, evidence, judgement, facts["fields"])}, judgement
     finally:

@@ -10,6 +10,7 @@ from dyneff.core.decisions import Judgement
 from dyneff.core.table import Tables
 from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
+from dyneff.judge.sources import evidence_of
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import routes_of, variant_of
 from dyneff.registry.binding import Attempt, Binding, attempts_in, bindings
@@ -27,13 +28,13 @@ def reproduces(study: Study, version: Version, new: Attempt, tables: Tables, jud
     attempts, protocol = attempts_in(study.ledger), version.lock.protocol
     if not (protocol.confirmatory and is_late(attempts, version.number)):
         return None
-    evidence = Evidence(protocol, tables)
+    evidence = evidence_of(protocol, tables)
     for earlier in study.versions[: version.number - 1]:
         for binding in bindings(attempts, earlier.number):
             if binding.last and binding.complete and not _same_outcomes(protocol, binding.last, judgement):
                 return False
             if stored := _stored(study, binding):
-                if not _same_scores(evidence, Evidence(protocol, stored), judgement):
+                if not _same_scores(evidence, evidence_of(protocol, stored), judgement):
                     return False
             elif not _same_inputs(binding, earlier, new, version):
                 return False

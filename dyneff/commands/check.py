@@ -10,7 +10,6 @@ from dyneff.judge import power
 from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import cost
-from dyneff.protocol.read import check_schema
 from dyneff.registry.workspace import PathLike, command, read_draft
 from dyneff.rehearsal.predictors import Baseline
 from dyneff.rehearsal.rehearse import rehearse
@@ -76,7 +75,6 @@ class Checked(Record):
 def check(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL) -> Checked:
     """Test the protocol, the world and the models on scratch units. Nothing is written."""
     draft = read_draft(file, workspace)
-    check_schema(draft.source)
     protocol = draft.source.protocol
     untrained = draft.require_files(unless_trainable=True)
     found = rehearse(draft, compute) if protocol.world else None

@@ -1,14 +1,7 @@
-"""The names of routes, and of what tells one set of rollouts from another."""
+"""What tells one set of rollouts from another."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
-
-FREE_ROUTES = ("factual", "native", "full_hidden", "sham", "no_patch")
-"""Routes that need no carrier."""
-CARRIER_ROUTES = ("oracle", "addressable")
-DERIVED_ROUTES = ("random", "random_in_carrier", "wrong_object", "wrong_vector", "wrong_sign", "wrong_time")
-"""Controls that are made from the claim's own route, which is their `base`."""
-ROUTES = FREE_ROUTES + CARRIER_ROUTES + DERIVED_ROUTES
 
 
 class Variant(NamedTuple):

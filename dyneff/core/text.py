@@ -33,3 +33,11 @@ def sql_name(name: str) -> str:
 
 def sql_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def groups_of(fields: Sequence[str]) -> list[list[str]]:
+    """The fields by the name before their last dot."""
+    groups: dict[str, list[str]] = {}
+    for field in fields:
+        groups.setdefault(field.rpartition(".")[0], []).append(field)
+    return list(groups.values())

@@ -8,17 +8,22 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dyneff.core.errors import InputError, suggest
+from dyneff.core.errors import InputError, RefusedError, suggest
+from dyneff.core.method import Method
+from dyneff.core.record import digest_bytes
 from dyneff.core.world import World
 from dyneff.engine.context import Context, Weights
 from dyneff.engine.usercode import UserCode
 from dyneff.metrics.scoring import Scorer
 from dyneff.protocol.setup import Component
 from dyneff.protocol.variants import metrics_in
+from dyneff.units.simulated import Simulated
+from dyneff.units.source import Source
 
 if TYPE_CHECKING:
     from dyneff.adapters.model import LoadedModel
     from dyneff.core.world import Array
+    from dyneff.experiment.setting import Setting
 
 WORLDS = {"two-ball@1": "dyneff.zoo.two_ball:TwoBall"}
 MODELS = {"belief-gru@1": "dyneff.zoo.belief_gru:BeliefGRU", "lstm@1": "dyneff.zoo.lstm:LSTM"}
@@ -78,11 +83,45 @@ class WorkerCache:
             own[name] = _with_arguments(self.code.resolve(metric.use, label), metric, label, "rollout")
         return Scorer(self.world, self.protocol.scales, metrics_in(self.protocol), own)
 
-    def subject(self, weights: Weights, probe: Array | None = None) -> LoadedModel:
-        """Jobs come checkpoint by checkpoint, so holding one bounds memory and costs little."""
-        from dyneff.adapters.model import load_subject  # imports torch
+    @cached_property
+    def source(self) -> Source:
+        return Simulated(self.world, self.protocol)
 
+    def load(self, weights: Weights) -> LoadedModel:
+        from dyneff.adapters.loading import load_model  # imports torch
+        from dyneff.adapters.weights import load_tensors, read_tensors
+
+        panel = self.protocol.panels[weights.panel]
+
+        def build() -> object:
+            assert panel.model
+            return self.build(panel.model, MODELS, f"panels.{weights.panel}.model")
+
+        def fill(module: Any) -> None:
+            if weights.path:
+                name = Path(weights.path).name if weights.trained else panel.weight_file(weights.checkpoint) or ""
+                path = self.workspace / weights.path
+                if not path.is_file() or digest_bytes(content := path.read_bytes()) != weights.digest:
+                    raise RefusedError(f"{name} is not the pinned file where a worker reads it: put that back")
+                inside = (None, None) if weights.trained else (panel.key, panel.prefix)
+                load_tensors(module, read_tensors(content, name, *inside), name)
+
+        return load_model(self.protocol, weights.panel, weights.checkpoint, build, fill, self.context.device)
+
+    def model(self, weights: Weights) -> LoadedModel:
+        """Jobs come checkpoint by checkpoint, so holding one bounds memory and costs little."""
         if not self._latest or self._latest[0] != weights:
             self._latest = None
-            self._latest = weights, load_subject(self, weights)
-        return self._latest[1].with_probe(probe)
+            self._latest = weights, self.load(weights)
+        return self._latest[1]
+
+    def method(self, carrier: str) -> Method:
+        from dyneff.methods.catalogue import built_in_method
+
+        return built_in_method(self.protocol.carriers[carrier])
+
+    def setting(self, weights: Weights, probe: Array | None = None) -> Setting:
+        from dyneff.experiment.setting import Setting
+
+        model = self.model(weights).with_probe(probe)
+        return Setting(self.protocol, weights.panel, weights.checkpoint, model, self.source, self.scorer, self.method)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dyneff.core import table
+from dyneff.core.method import Fitted
 from dyneff.core.record import bare, digest
 from dyneff.core.series import Variant
 from dyneff.core.table import Tables
@@ -14,8 +15,7 @@ from dyneff.engine import jobs
 from dyneff.engine.context import Weights
 from dyneff.engine.pool import Pool
 from dyneff.judge.claims import judge_claims, selected_ranks
-from dyneff.judge.evidence import Evidence
-from dyneff.methods.linear import Fitted
+from dyneff.judge.sources import evidence_of
 from dyneff.protocol.claims import RankFrom
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import Fit, Work, blocks_of, fit_of, fitted_splits, plan
@@ -35,8 +35,7 @@ def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
     protocol = pool.context.protocol
     draws = [jobs.Draw(block, seed) for split, seed in sorted(seeds.items()) for block in blocks_of(protocol, split)]
     drawn = Drawn({}, [])
-    batch: list[jobs.Job[Any]] = [*draws, *[jobs.Warm()] * (pool.workers - len(draws))] if draws else []
-    for units, checks in pool.map("Drawing units", batch)[: len(draws)]:
+    for units, checks in pool.map("Drawing units", draws):
         drawn.units.setdefault(units.split, []).append(units)
         drawn.checks.extend(checks)
     drawn.checks.extend(integrity.disjoint(protocol, drawn.units))
@@ -57,6 +56,7 @@ class Execution:
     rollouts: int = 0
     results: list[Tables] = field(default_factory=list)
     probes: dict[Weights, Array] = field(default_factory=dict)
+    spectra: set[tuple[Any, ...]] = field(default_factory=set)
     fits: dict[Weights, dict[Fit, Fitted]] = field(default_factory=dict)
 
     @property
@@ -79,7 +79,7 @@ class Execution:
             self.results = [table.merge(self.results)]
             if not waiting:
                 return self.results[0]
-            found = selected_ranks(judge_claims(Evidence(protocol, self.results[0]), waiting))
+            found = selected_ranks(judge_claims(evidence_of(protocol, self.results[0]), waiting))
             sources = sources if found.keys() - selected.keys() else []
             selected |= found
 
@@ -97,7 +97,7 @@ class Execution:
         stream = self.pool.stream(label, [batch[number][1] for number in todo], sizes and [sizes[n] for n in todo])
         for place, result in stream:
             number, job = todo[place], batch[todo[place]][1]
-            if isinstance(job, jobs.Score) and self.protocol.confirms(job.setting.units.split):
+            if isinstance(job, jobs.Score) and self.protocol.confirms(job.inputs.units.split):
                 self.expose()
             if self.parts:
                 self.parts.save(keys[number], result)
@@ -117,7 +117,8 @@ class Execution:
         for weights in self.weights:
             fits = sorted(work.fits.get(weights.panel, ()))
             # Fits by SVD share their differences. Each trained one is a long job of its own.
-            groups = [[fit for fit in fits if not fit.rank], *([fit] for fit in fits if fit.rank)]
+            slow = [fit for fit in fits if self.protocol.carriers[fit.carrier].basis == "trained"]
+            groups = [[fit for fit in fits if fit not in slow], *([fit] for fit in slow)]
             for group in filter(None, groups):
                 splits = {split for fit in group for split in fitted_splits(self.protocol, fit.carrier)}
                 drawn = {split: self.drawn.units[split] for split in splits}
@@ -125,12 +126,18 @@ class Execution:
                 batch.append((["fit", _key(weights), group], job))
         for (_, job), result in zip(batch, self._cached("Fitting carriers", batch), strict=True):
             own = self.fits.setdefault(job.weights, {})
-            own.update({fit: Fitted(**result.pop(f"~{number}")) for number, fit in enumerate(job.fits)})
+            own.update({fit: result.pop(f"~{number}") for number, fit in enumerate(job.fits)})
+            # A carrier has one spectrum, though it is fitted again for a rank that is selected later.
+            spectrum = result.pop("spectrum", {})
+            for key, rows in table.group(spectrum, ("panel", "checkpoint", "carrier", "fitted_on")).items():
+                if key not in self.spectra:
+                    self.spectra.add(key)
+                    self.results.append({"spectrum": table.take(spectrum, rows)})
             self.results.append(result)
 
-    def setting(self, weights: Weights, units: Units, variants: Iterable[Variant]) -> jobs.Setting:
-        fits = {fit_of(self.protocol, variant) for variant in variants if variant.carrier}
-        return jobs.Setting(weights, self.probes.get(weights), units, {fit: self.fits[weights][fit] for fit in fits})
+    def inputs(self, weights: Weights, units: Units, variants: Iterable[Variant]) -> jobs.Inputs:
+        fits = {fit_of(variant) for variant in variants if variant.carrier}
+        return jobs.Inputs(weights, self.probes.get(weights), units, {fit: self.fits[weights][fit] for fit in fits})
 
     def score(self, work: Work) -> None:
         batch = []
@@ -141,10 +148,10 @@ class Execution:
                 measures = work.measures.get((weights.panel, block), {})
                 whole = self.drawn.units[block.split][block.number]
                 for number, units in enumerate(whole.batches(self.protocol.batch)):
-                    setting = self.setting(weights, units, [*variants, *measures.values()])
+                    inputs = self.inputs(weights, units, [*variants, *measures.values()])
                     about = ["score", _key(weights), block, number, variants, measures]
-                    batch.append((about, jobs.Score(setting, variants, measures)))
-        sizes = [len(job.setting.units) * (len(job.variants) + 1) for _, job in batch]
+                    batch.append((about, jobs.Score(inputs, variants, measures)))
+        sizes = [len(job.inputs.units) * (len(job.variants) + 1) for _, job in batch]
         self.results += self._cached("Scoring", batch, sizes)
 
 

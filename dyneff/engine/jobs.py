@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from dyneff.core import table
+from dyneff.core.method import Fitted
+from dyneff.core.record import digest_bytes
 from dyneff.core.series import Variant
 from dyneff.core.table import Tables
 from dyneff.core.world import Array
 from dyneff.engine.cache import WorkerCache
 from dyneff.engine.context import Weights
-from dyneff.methods.linear import Fitted
 from dyneff.metrics import calibration, ideal
 from dyneff.metrics.scoring import available
 from dyneff.protocol.plan import Block, Fit
-from dyneff.units import checks as integrity
-from dyneff.units.simulated import draw
+from dyneff.units.checks import replay
 from dyneff.units.units import Units
 
 if TYPE_CHECKING:
@@ -36,16 +36,8 @@ class Draw:
     seed: int
 
     def run(self, cache: WorkerCache) -> tuple[Units, list[dict[str, Any]]]:
-        units = draw(cache.world, cache.protocol, *self.block, self.seed)
-        return units, [integrity.replay(cache.world, units), integrity.order(cache.world, units)]
-
-
-@dataclass(frozen=True)
-class Warm:
-    """Has an idle worker import the world's code while the others do, and not in a later stage."""
-
-    def run(self, cache: WorkerCache) -> None:
-        _ = cache.world
+        units = cache.source.draw(self.block, self.seed)
+        return units, replay(cache.source, units)
 
 
 @dataclass(frozen=True)
@@ -93,19 +85,18 @@ class Train:
 
     def run(self, cache: WorkerCache) -> tuple[bytes, str, float]:
         """The weight file, the digest of its tensors, and the last loss."""
-        from dyneff.adapters.episodes import learn, require_trainable
-        from dyneff.adapters.model import load_subject
+        from dyneff.adapters.training import learn, require_trainable
         from dyneff.adapters.weights import digest_tensors, write_tensors
 
         def signal(done: int) -> None:
             with suppress(OSError):  # a worker on another machine has no such folder
                 self.beacon.write_text(str(done))
 
-        subject, recipe = load_subject(cache, self.weights), cache.protocol.panels[self.weights.panel].train
+        model, recipe = cache.load(self.weights), cache.protocol.panels[self.weights.panel].train
         assert recipe
-        require_trainable(subject, self.weights.panel)
-        loss = learn(subject, self.blocks, recipe, int(self.weights.checkpoint), signal)
-        return write_tensors(subject.module), digest_tensors(subject.module), loss
+        require_trainable(model, self.weights.panel)
+        loss = learn(model, cache.source, self.blocks, recipe, int(self.weights.checkpoint), signal)
+        return write_tensors(model.module), digest_tensors(model.module), loss
 
 
 @dataclass(frozen=True)
@@ -115,7 +106,7 @@ class Identify:
     def run(self, cache: WorkerCache) -> str:
         from dyneff.adapters.weights import digest_tensors
 
-        return digest_tensors(cache.subject(self.weights).module)
+        return digest_tensors(cache.model(self.weights).module)
 
 
 @dataclass(frozen=True)
@@ -125,15 +116,19 @@ class Inspect:
 
     def run(self, cache: WorkerCache) -> tuple[int, list[str]]:
         """The width of the patchable vector, and what is wrong with the adapter."""
-        from dyneff.adapters.episodes import require_trainable
-        from dyneff.adapters.selftests import check_behaviour, check_shapes
+        from dyneff.adapters.training import require_trainable
+        from dyneff.experiment.selftests import check_behaviour, check_shapes
 
-        subject, panel = cache.subject(self.weights), cache.protocol.panels[self.weights.panel]
+        model, panel = cache.model(self.weights), cache.protocol.panels[self.weights.panel]
         if panel.train and not panel.weights:
-            require_trainable(subject, self.weights.panel)
+            require_trainable(model, self.weights.panel)
         probed, whole = bool(panel.probe), cache.protocol.references.get("full_hidden") == "native"
-        width = check_shapes(subject, self.samples[0], probed)
-        return width, [each for units in self.samples for each in check_behaviour(subject, units, probed, whole)]
+        width = check_shapes(cache.setting(self.weights), self.samples[0], probed)
+        return width, [
+            each
+            for units in self.samples
+            for each in check_behaviour(cache.setting(self.weights), units, probed, whole)
+        ]
 
 
 @dataclass(frozen=True)
@@ -142,11 +137,11 @@ class FitProbe:
     blocks: Sequence[Units]
 
     def run(self, cache: WorkerCache) -> Tables:
-        from dyneff.experiment.fitting import fit_probe
+        from dyneff.experiment.decoder import fit_probe
 
         probe = cache.protocol.panels[self.weights.panel].probe
         assert probe
-        return {"~": {"probe": fit_probe(cache.subject(self.weights), self.blocks, cache.protocol.batch, probe.ridge)}}
+        return {"~": {"probe": fit_probe(cache.setting(self.weights), self.blocks, probe.ridge)}}
 
 
 @dataclass(frozen=True)
@@ -159,22 +154,24 @@ class FitCarriers:
 
     def run(self, cache: WorkerCache) -> Tables:
         """`fits`, `spectrum`, and the arrays of the n-th fit under `~n`."""
-        from dyneff.experiment.fitting import Fitter
+        from dyneff.experiment.fitting import Fitter, spectrum
 
-        fitter = Fitter(cache.protocol, cache.subject(self.weights, self.probe), self.drawn, self.selections)
+        fitter = Fitter(cache.setting(self.weights, self.probe), self.drawn, self.selections)
         fitted = [fitter.fit(fit) for fit in self.fits]
         rows = [
-            fit._asdict() | {"units": count, "digest": each.digest}
+            fit._asdict()
+            | {"units": count, "digest": digest_bytes(b"".join(array.tobytes() for array in each.values()))}
             for fit, (each, count) in zip(self.fits, fitted, strict=True)
         ]
-        tables = {"fits": table.from_rows(rows), "spectrum": table.stack(map(fitter.spectrum, self.fits))}
+        spectra = {fit[:2]: spectrum(fit, each) for fit, (each, _) in zip(self.fits, fitted, strict=True)}
+        tables = {"fits": table.from_rows(rows), "spectrum": table.stack(spectra.values())}
         owner = {"panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
         tables = {name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each}
-        return tables | {f"~{number}": each.arrays() for number, (each, _) in enumerate(fitted)}
+        return tables | {f"~{number}": dict(each) for number, (each, _) in enumerate(fitted)}
 
 
 @dataclass(frozen=True)
-class Setting:
+class Inputs:
     """A checkpoint, a batch of units, and the carriers that their routes need."""
 
     weights: Weights
@@ -183,28 +180,30 @@ class Setting:
     fits: Mapping[Fit, Fitted]
 
     def batch(self, cache: WorkerCache) -> "Batch":
-        from dyneff.adapters.history import History
         from dyneff.experiment.rollouts import Batch
 
-        return Batch(cache, self.weights, History(cache.subject(self.weights, self.probe), self.units), self.fits)
+        setting = cache.setting(self.weights, self.probe)
+        return Batch(setting, setting.history(self.units), self.fits)
 
 
 @dataclass(frozen=True)
 class Score:
-    setting: Setting
+    inputs: Inputs
     variants: Sequence[Variant]
     measures: Mapping[str, Variant]
 
     def run(self, cache: WorkerCache) -> Tables:
-        batch = self.setting.batch(cache)
-        measures = table.stack(batch.measure(name, variant) for name, variant in sorted(self.measures.items()))
+        from dyneff.experiment.diagnostics import measure
+
+        batch = self.inputs.batch(cache)
+        measures = table.stack(measure(name, batch.route(variant)) for name, variant in sorted(self.measures.items()))
         return batch.score(self.variants) | {"measures": measures}
 
 
 @dataclass(frozen=True)
 class Picture:
-    setting: Setting
+    inputs: Inputs
     variant: Variant
 
     def run(self, cache: WorkerCache) -> dict[str, Array]:
-        return self.setting.batch(cache).trajectories(self.variant)
+        return self.inputs.batch(cache).trajectories(self.variant)

@@ -19,7 +19,7 @@ LABELS = ("best", "median", "worst")
 
 def trajectories(run: Execution, evidence: Evidence, judgement: Judgement, fields: Sequence[str]) -> Table:
     chosen = [each for name, claim in judgement.claims.items() for each in _choose(run, evidence, name, claim)]
-    chosen.sort(key=lambda each: (each[1].setting.weights.panel, each[1].setting.weights.checkpoint))
+    chosen.sort(key=lambda each: (each[1].inputs.weights.panel, each[1].inputs.weights.checkpoint))
     results = run.pool.map("Drawing examples", [job for _, job in chosen])
     run.rollouts += 2 * sum(len(labels) for labels, _ in chosen)
     return table.stack(
@@ -50,7 +50,7 @@ def _choose(
         places = {unit: place for place, unit in enumerate(units.roster["unit"])}
         if own := [each for each in labels if each["unit"] in places]:
             picked = units[np.array([places[each["unit"]] for each in own])]
-            yield own, Picture(run.setting(weights, picked, [first.variant]), first.variant)
+            yield own, Picture(run.inputs(weights, picked, [first.variant]), first.variant)
 
 
 def _long(labels: Mapping[str, Any], values: Array, fields: Array) -> Table:

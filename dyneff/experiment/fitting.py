@@ -1,97 +1,106 @@
-"""Fitting a checkpoint's carriers and its probe, on fit splits only."""
+"""Fitting a checkpoint's carriers: the examples that a method is given, on fit splits only."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
+from torch import Tensor
 
 from dyneff.adapters.history import History
-from dyneff.adapters.model import LoadedModel, flatten, float_leaves, to_array
+from dyneff.adapters.model import to_array
 from dyneff.core import table
 from dyneff.core.errors import InputError
-from dyneff.core.table import Table
-from dyneff.core.world import Array
-from dyneff.methods.linear import SPREAD_FLOOR, Fitted, features, fit_map, singular_basis, solve_ridge
-from dyneff.methods.trained import refine
-from dyneff.protocol.model import Protocol
-from dyneff.protocol.plan import Fit, widest_rank
+from dyneff.core.method import Examples, Fitted
+from dyneff.core.world import Array, difference
+from dyneff.experiment.setting import Setting
+from dyneff.methods.svd import SVD
+from dyneff.protocol.plan import Fit
 from dyneff.protocol.setup import Borrowed
+from dyneff.units.edits import columns
 from dyneff.units.units import Units, matches
 
 SPECTRUM_RANKS = 64
 
 
 class Fitter:
-    """Each block's differences and each SVD are computed once, for all the fits that share them."""
+    """The model runs once on each block, for all the fits that share it."""
 
     def __init__(
         self,
-        protocol: Protocol,
-        subject: LoadedModel,
+        setting: Setting,
         drawn: Mapping[str, Sequence[Units]],
         selections: Mapping[str, Mapping[str, bool | float]],
     ) -> None:
-        self.protocol, self.subject, self.drawn, self.selections = protocol, subject, drawn, selections
-        self.deltas, self.decompose = cache(self._deltas), cache(self._decompose)
+        self.setting, self.protocol, self.drawn, self.selections = setting, setting.protocol, drawn, selections
+        self.vectors, self.examples = cache(self._vectors), cache(self._examples)
 
-    def _deltas(self, split: str, block: int) -> Array:
-        batches = self.drawn[split][block].batches(self.protocol.batch)
-        return np.concatenate([History(self.subject, units).delta(units.request) for units in batches])
+    def _vectors(self, split: str, block: int) -> Array:
+        """The factual vectors and the differences, [2, unit, hidden]."""
+        parts = []
+        for units in self.drawn[split][block].batches(self.protocol.batch):
+            history = self.setting.history(units)
+            factual, edited = (to_array(each.vectors[""]) for each in (history.anchor, history.shown(units.request)))
+            parts.append(np.stack([factual, edited - factual]))
+        return np.concatenate(parts, axis=1)
 
-    def gather(self, carrier: str, fitted_on: str) -> tuple[list[Units], Array]:
-        blocks, deltas = [], []
-        for split in self.protocol.carriers[carrier].fit:
+    def _examples(self, splits: tuple[str, ...], fitted_on: str) -> Examples:
+        blocks, vectors = [], []
+        for split in splits:
             for number, units in enumerate(self.drawn[split]):
                 if (inside := matches(units.roster, self.selections[fitted_on], len(units))).any():
                     blocks.append(units[inside])
-                    deltas.append(self.deltas(split, number)[inside])
+                    vectors.append(self.vectors(split, number)[:, inside])
         if not blocks:
-            raise InputError(f"carriers.{carrier}: no unit of its fit split has {fitted_on}: change the `fit`")
-        return blocks, np.concatenate(deltas)
+            raise InputError(f"no unit of {', '.join(splits)} has {fitted_on}: change the `fit`")
+        fields, slots = tuple(self.setting.source.world.fields), blocks[0].edit.fields
+        hidden, change = np.concatenate(vectors, axis=1)
+        edit = np.concatenate([units.request[:, columns(fields, slots)] for units in blocks])
+        state = np.concatenate([units.factual[:, units.anchor] for units in blocks])
+        batches = partial(self._batches, blocks)
+        return Examples(hidden, change, edit, state, None, self.setting.checkpoint, slots, fields, batches)
 
-    def _decompose(self, carrier: str, fitted_on: str) -> tuple[Array, Array]:
-        return singular_basis(self.gather(carrier, fitted_on)[1])
+    def _batches(self, blocks: Sequence[Units], size: int) -> Iterator[tuple[Array, Callable[[Tensor], Tensor]]]:
+        rng, batches, first = np.random.default_rng(0), [], 0
+        for units in blocks:
+            order = rng.permutation(len(units))
+            batches += [(units, first, order[start : start + size]) for start in range(0, len(units), size)]
+            first += len(units)
+        for index in rng.permutation(len(batches)):
+            units, first, rows = batches[index]
+            yield first + rows, partial(self._loss, self.setting.history(units[rows]))
+
+    def _loss(self, history: History, patch: Tensor) -> Tensor:
+        """The mean squared scaled error at the anchor plus that of the future, against the edited truth."""
+        model, units = history.model, history.units
+        vector = history.anchor.vectors[""] + patch.to(model.dtype).to(model.device)
+        decoded = history.roll(history.sites[""].write(history.anchor, vector))
+        if not decoded.requires_grad:
+            raise InputError(
+                "`basis: trained` needs a gradient from the site to what is decoded, and none arrives: the model "
+                "cuts it with an argmax, a sample, `detach` or `no_grad`. Use another method, or a site after the cut"
+            )
+        # The nearest copy of the truth, for fields that wrap.
+        values = to_array(decoded)
+        target = values - difference(self.setting.source.world, values, units.edited[:, units.anchor :])
+        squared = ((decoded - model.tensor(target)) / model.tensor(self.setting.scorer.field_scales)).square()
+        return squared[:, 0].mean() + squared[:, 1:].mean()
 
     def fit(self, fit: Fit) -> tuple[Fitted, int]:
-        """The carrier, and how many units its map was fitted on."""
-        spec = self.protocol.carriers[fit.carrier]
-        basis, _ = self.decompose(spec.basis.of if isinstance(spec.basis, Borrowed) else fit.carrier, fit.fitted_on)
-        rank = fit.rank or widest_rank(self.protocol, fit.carrier)
-        if rank > basis.shape[1]:
-            raise InputError(f"carriers.{fit.carrier}: its fit gives {basis.shape[1]} directions, not {rank}")
-        blocks, deltas = self.gather(fit.carrier, fit.fitted_on)
-        fields = self.subject.world.fields
-        values = np.concatenate([features(units, units.request, fields, spec.map.products) for units in blocks])
-        fitted = fit_map(basis[:, :rank], deltas, values, spec.map.ridge)
-        if spec.basis == "trained":
-            fitted = refine(self.subject, fitted, blocks, spec, self.protocol.scales)
-        return fitted, len(deltas)
-
-    def spectrum(self, fit: Fit) -> Table:
-        if self.protocol.carriers[fit.carrier].basis != "svd":
-            return {}
-        _, moments = self.decompose(fit.carrier, fit.fitted_on)
-        with np.errstate(invalid="ignore"):
-            share = (moments.cumsum() / moments.sum())[:SPECTRUM_RANKS]
-        rows = {"carrier": fit.carrier, "fitted_on": fit.fitted_on, "rank": np.arange(len(share)) + 1}
-        return table.broadcast(len(share), rows | {"share": share})
+        """The method's arrays, and how many units they were fitted on."""
+        carrier, method = self.protocol.carriers[fit.carrier], self.setting.method(fit.carrier)
+        examples = replace(self.examples(carrier.fit, fit.fitted_on), rank=fit.rank)
+        if isinstance(carrier.basis, Borrowed) and isinstance(method, SVD):
+            owner, _ = self.fit(fit._replace(carrier=carrier.basis.of))
+            return method.fit_map(owner["basis"], examples), len(examples.edit)
+        return method.fit(examples), len(examples.edit)
 
 
-def fit_probe(subject: LoadedModel, blocks: Sequence[Units], batch: int, ridge: float) -> Array:
-    """From the anchor's and the imagined states of both branches. Only sums are kept, to bound memory."""
-    gram = moments = np.zeros(())
-    for units in (each for block in blocks for each in block.batches(batch)):
-        stage = History(subject, units)
-        for start, truth in ((stage.factual, units.factual), (stage.watch(units.request), units.edited)):
-            for step, state in enumerate(stage.imagine(start)):
-                inputs = to_array(flatten(list(float_leaves(state).values())))
-                inputs = np.hstack([inputs, np.ones((len(units), 1))])
-                gram, moments = gram + inputs.T @ inputs, moments + inputs.T @ truth[:, units.anchor + step]
-    count = gram[-1, -1]
-    mean, intercept = gram[-1, :-1] / count, moments[-1] / count
-    centred = gram[:-1, :-1] - count * np.outer(mean, mean)
-    spread = np.sqrt(np.maximum(centred.diagonal() / count, SPREAD_FLOOR**2))[:, None]
-    slopes = solve_ridge(
-        centred / spread / spread.T, (moments[:-1] - count * np.outer(mean, intercept)) / spread, ridge
-    )
-    return np.vstack([slopes / spread, intercept - mean @ (slopes / spread)])
+def spectrum(fit: Fit, fitted: Fitted) -> table.Table:
+    """The share of the second moment that each rank holds, if the method gives `spectrum`."""
+    if "spectrum" not in fitted:
+        return {}
+    with np.errstate(invalid="ignore"):
+        share = (fitted["spectrum"].cumsum() / fitted["spectrum"].sum())[:SPECTRUM_RANKS]
+    rows = {"carrier": fit.carrier, "fitted_on": fit.fitted_on, "rank": np.arange(len(share)) + 1}
+    return table.broadcast(len(share), rows | {"share": share})

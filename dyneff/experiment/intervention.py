@@ -1,92 +1,95 @@
-"""Routes: the ways to make the hidden state at the anchor."""
+"""Makes one route's rollout for a batch of units."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from dyneff.adapters.history import History
-from dyneff.core.model import State
+from dyneff.adapters.model import to_array
+from dyneff.core.method import Fitted, Request
 from dyneff.core.noise import normal
 from dyneff.core.series import Variant
 from dyneff.core.world import Array
-from dyneff.methods.linear import Fitted, features
-from dyneff.protocol.model import Protocol
+from dyneff.experiment.setting import Setting
+from dyneff.methods.linear import project
 from dyneff.protocol.plan import Fit, fit_of
-from dyneff.units.edits import misdirect
+from dyneff.routes import NATIVE, ORACLE, ROUTES
+from dyneff.units.edits import asked, columns
 
 
 @dataclass(frozen=True)
-class Route:
-    """A variant on a stage."""
+class Intervention:
+    """`routes.py` says which of these moves each route makes. Each gives a rollout [unit, horizon + 1, field]."""
 
-    stage: History
+    setting: Setting
+    history: History
     variant: Variant
-    protocol: Protocol
     fits: Mapping[Fit, Fitted]
 
     @property
-    def carrier(self) -> Fitted:
-        return self.fits[fit_of(self.protocol, self.variant)].at(self.variant.rank)
+    def request(self) -> Array:
+        units = self.history.units
+        return asked(self.variant.route, units.request, units.edit, self.setting.source.world.fields)
 
     @property
-    def request(self) -> Array:
-        units = self.stage.units
-        return misdirect(self.variant.route, units.request, units.edit, self.stage.subject.world.fields)
+    def fitted(self) -> Fitted:
+        return self.fits[fit_of(self.variant)]
+
+    @property
+    def vector(self) -> Tensor:
+        return self.history.anchor.vectors[""]
+
+    def difference(self, request: Array) -> Array:
+        """[unit, hidden]: what observing an edit does to the site."""
+        found: Array = to_array(self.history.shown(request).vectors[""]) - to_array(self.vector)
+        return found
 
     def patch(self, request: Array) -> Array:
         """[unit, hidden]: what the claim's own route adds for a request."""
-        own = self.variant.base or self.variant.route
-        if own == "addressable":
-            products = self.protocol.carriers[self.variant.carrier].map.products
-            patch = self.carrier.patch(features(self.stage.units, request, self.stage.subject.world.fields, products))
+        own, units = self.variant.base or self.variant.route, self.history.units
+        if own == NATIVE:
+            patch = self.difference(request)
+        elif own == ORACLE:
+            patch = project(self.difference(request), self.fitted["basis"])
         else:
-            patch = self.stage.delta(request)
-            patch = self.carrier.project(patch) if own == "oracle" else patch
+            edit = request[:, columns(self.setting.source.world.fields, units.edit.fields)]
+            given = Request(to_array(self.vector), edit, units.factual[:, units.anchor], units.edit.fields)
+            patch = self.setting.method(self.variant.carrier).patch(self.fitted, given)
         return self.variant.beta * patch
 
-    def state(self) -> State:
-        return ROUTES[self.variant.route](self)
+    def roll(self) -> Array:
+        return to_array(ROUTES[self.variant.route].roll(self))
 
+    def _written(self, vector: Tensor) -> Tensor:
+        return self.history.roll(self.history.sites[""].write(self.history.anchor, vector))
 
-def _asked(route: Route) -> State:
-    if (route.variant.base or route.variant.route) == "native":
-        return route.stage.watch(route.request)
-    return route.stage.add(route.patch(route.request))
+    def leave(self) -> Tensor:
+        return self.history.roll(self.history.model.copy(self.history.anchor.after))
 
+    def show(self, size: float = 1.0) -> Tensor:
+        return self.history.roll(self.history.model.copy(self.history.shown(size * self.request).after))
 
-def _full_hidden(route: Route) -> State:
-    stage = route.stage
-    return stage.write(stage.subject.read(stage.watch(route.request)))
+    def swap(self) -> Tensor:
+        return self._written(self.history.shown(self.request).vectors[""])
 
+    def add_nothing(self) -> Tensor:
+        return self._written(self.vector)
 
-def _random(route: Route) -> State:
-    intended = route.patch(route.request)
-    draws = normal(route.stage.units.keys, route.variant.route, intended.shape[1])
-    inside = route.carrier.project(draws)
-    direction = inside if route.variant.route == "random_in_carrier" else draws - inside
-    size = np.linalg.norm(intended, axis=1, keepdims=True) / np.linalg.norm(direction, axis=1, keepdims=True)
-    return route.stage.add(size * direction)
+    def intervene(self, alter: Callable[[Array], Array] | None = None, early: bool = False) -> Tensor:
+        """The claim's own route. `alter` replaces its patch, and `early` adds that a frame before the anchor."""
+        history, model = self.history, self.history.model
+        if self.variant.base == NATIVE and not (alter or early):
+            return self.show()
+        patch = self.patch(self.request)
+        added = model.tensor(alter(patch) if alter else patch)
+        if not early:
+            return self._written(self.vector + added)
+        before = history.sites[""].write(history.before_anchor, history.before_anchor.vectors[""] + added)
+        return history.roll(model.step(before, history.anchor.frame))
 
-
-def _wrong_time(route: Route) -> State:
-    stage, subject = route.stage, route.stage.subject
-    early = subject.read(stage.before) + subject.tensor(route.patch(route.request))
-    return stage.finish(subject.write(stage.before, early, stage.frame(stage.units.anchor - 1).noise))
-
-
-ROUTES: dict[str, Callable[[Route], State]] = {
-    "factual": lambda route: route.stage.factual,
-    "native": _asked,
-    "full_hidden": _full_hidden,
-    "sham": lambda route: route.stage.watch(np.zeros_like(route.request)),
-    "no_patch": lambda route: route.stage.add(np.zeros(route.stage.vector.shape)),
-    "oracle": _asked,
-    "addressable": _asked,
-    "random": _random,
-    "random_in_carrier": _random,
-    "wrong_object": _asked,
-    "wrong_vector": _asked,
-    "wrong_sign": _asked,
-    "wrong_time": _wrong_time,
-}
+    def direction(self, inside: bool, width: int) -> Array:
+        draws = normal(self.history.units.keys, self.variant.route, width)
+        within = project(draws, self.fitted["basis"])
+        return np.asarray(within if inside else draws - within)

@@ -14,6 +14,7 @@ from dyneff.core.verdict import words
 from dyneff.judge import margins
 from dyneff.judge.evidence import Evidence
 from dyneff.judge.quantifiers import decide
+from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
 from dyneff.protocol.claims import Claim, RankFrom, SmallestOf
 from dyneff.protocol.model import Protocol
@@ -21,7 +22,7 @@ from dyneff.protocol.variants import claim_ranks
 
 
 def judge(protocol: Protocol, tables: Tables) -> Judgement:
-    return judge_evidence(Evidence(protocol, tables))
+    return judge_evidence(evidence_of(protocol, tables))
 
 
 def judge_evidence(evidence: Evidence) -> Judgement:

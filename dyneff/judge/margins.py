@@ -18,8 +18,7 @@ def measure(trials: Sequence[Trial], deciding: Sequence[int], require: int, need
     scale = None
     if len(known) == len(scales):
         scale = (max(low for low, _ in known), min((high for _, high in known if high is not None), default=None))
-    flips = [_flip(trials, deciding, require), *(each.flip for each in needs)]
-    return Margins(flip=min((flip for flip in flips if flip is not None), default=None), scale=scale)
+    return Margins(flip=_flip(trials, deciding, require), scale=scale)
 
 
 def _flip(trials: Sequence[Trial], deciding: Sequence[int], require: int) -> int | None:
@@ -68,7 +67,7 @@ def _to_pass(result: CheckpointResult) -> int:
     lacking = [(cell.stratum, max(cell.needed - cell.passing, cell.broken)) for cell in _passing_cells(result)]
     lacking += [(each.stratum, each.needed - each.worse) for control in result.controls for each in control.pairings]
     # One changed unit may mend every count of its stratum at once.
-    by_stratum = dict(sorted(lacking))
+    by_stratum = {name: max(count for stratum, count in lacking if stratum == name) for name, _ in lacking}
     return max(1, sum(by_stratum.values()), *(1 - max(strata) for strata in _shortfalls(result)))
 
 

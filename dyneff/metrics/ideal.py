@@ -1,32 +1,31 @@
 """Predictors made from simulator truth alone: one that ignores the edit, and one that is perfect."""
 
 from dyneff.core.errors import InputError
-from dyneff.core.series import CARRIER_ROUTES
 from dyneff.core.table import Table
 from dyneff.metrics.scoring import Scorer, available, truth_of
-from dyneff.units.edits import misdirect
+from dyneff.routes import FACTUAL, NATIVE, ROUTES
+from dyneff.units.edits import asked
 from dyneff.units.units import Units, branch
-
-MISDIRECTED = ("wrong_object", "wrong_vector", "wrong_sign")
 
 
 def predictor(route: str, own: str, works: bool) -> str:
     """What stands in for a route, when the claim's `own` route works perfectly or does nothing at all."""
-    if route == "factual":
+    found = ROUTES[route]
+    if route == FACTUAL:
         return route
-    if route in ("native", "full_hidden"):
-        return "perfect" if works or own not in ("native", "full_hidden") else "ignore"
-    if works and route in CARRIER_ROUTES:
-        return "perfect"
-    return route if works and route in MISDIRECTED else "ignore"
+    if found.ideal == "edit":
+        return "perfect" if works or ROUTES[own].ideal != "edit" else "ignore"
+    if found.ideal == "request" and works:
+        return route if found.request else "perfect"
+    return "ignore"
 
 
 def score(scorer: Scorer, units: Units, name: str) -> Table:
-    if name in MISDIRECTED:
-        request = misdirect(name, units.request, units.edit, scorer.world.fields)
+    if name in ROUTES and ROUTES[name].request:
+        request = asked(name, units.request, units.edit, scorer.world.fields)
         decoded = branch(scorer.world, units.factual, request, units.actions, units.edit_frame)[:, units.anchor :]
     else:
-        decoded = truth_of(units, "native" if name == "perfect" else "factual")
+        decoded = truth_of(units, NATIVE if name == "perfect" else FACTUAL)
     return scorer.score(units, name, decoded)
 
 

@@ -21,7 +21,7 @@ class Block(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """One fit of a carrier. It serves every rank unless the basis is trained, when it has a rank."""
+    """One fit of a carrier."""
 
     carrier: str
     fitted_on: str
@@ -77,9 +77,8 @@ def block_size(protocol: Protocol, split: str) -> int:
     return protocol.splits[split].units_per_stratum * len(protocol.strata_in(split))
 
 
-def fit_of(protocol: Protocol, variant: Variant) -> Fit:
-    trained = protocol.carriers[variant.carrier].basis == "trained"
-    return Fit(variant.carrier, variant.fitted_on, variant.rank if trained else 0)
+def fit_of(variant: Variant) -> Fit:
+    return Fit(variant.carrier, variant.fitted_on, variant.rank)
 
 
 def plan(protocol: Protocol, selected: Mapping[str, int], only: Iterable[str] | None = None) -> Work:
@@ -107,8 +106,8 @@ def _plan_diagnostic(
 ) -> None:
     blocks = blocks_of(protocol, diagnostic.split) if diagnostic.split else []
     for rank in claim_ranks(diagnostic, selected):
-        variant = Variant(diagnostic.route, carrier=diagnostic.carrier, rank=rank or 0)
-        work.fits.setdefault(diagnostic.panel, set()).add(fit_of(protocol, variant))
+        variant = Variant(diagnostic.route, carrier=diagnostic.carrier, rank=rank or 1)
+        work.fits.setdefault(diagnostic.panel, set()).add(fit_of(variant))
         _add(work, protocol, diagnostic.panel, blocks, {variant._replace(beta=beta) for beta in diagnostic.betas})
         for block in blocks if not diagnostic.betas else ():
             work.measures.setdefault((diagnostic.panel, block), {})[name] = variant
@@ -117,7 +116,7 @@ def _plan_diagnostic(
 def _add(work: Work, protocol: Protocol, panel: str, blocks: list[Block], variants: set[Variant]) -> None:
     for block in blocks if variants else ():
         work.variants.setdefault((panel, block), set()).update(variants)
-    work.fits.setdefault(panel, set()).update(fit_of(protocol, each) for each in variants if each.carrier)
+    work.fits.setdefault(panel, set()).update(fit_of(each) for each in variants if each.carrier)
 
 
 def panels_used(protocol: Protocol) -> list[str]:
@@ -169,8 +168,3 @@ def check_limits(protocol: Protocol, name: str) -> None:
         rollouts, jobs = cost(protocol)
         within("rollouts", rollouts, MAX_ROLLOUTS)
         within("jobs", jobs, MAX_JOBS)
-
-
-def widest_rank(protocol: Protocol, carrier: str) -> int:
-    items = protocol.subjects
-    return max((rank for item in items if item.carrier == carrier for rank in protocol.ranks_of(item)), default=1)

@@ -61,15 +61,6 @@ def validate_document(document: Document, folder: Path) -> Source:
     return Source(protocol, folder, document)
 
 
-def check_schema(source: Source) -> None:
-    """Hold the protocol to the published JSON Schema too, so that other tools read it as dyneff does."""
-    from jsonschema import Draft202012Validator  # slow to import, and most commands never get here
-
-    errors = Draft202012Validator(Protocol.model_json_schema()).iter_errors(source.protocol.plain())
-    if problems := [(tuple(error.absolute_path), error.message) for error in errors]:
-        raise source.document.error(problems)
-
-
 def _beyond(problems: list[Problem], value: Any) -> list[Problem]:
     """The cross-checks of whatever did validate, so that one typo does not hide the other problems."""
     if not isinstance(value, dict):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, StrictBool, model_validator
 
 from dyneff.core.record import Record
+from dyneff.core.text import groups_of
 from dyneff.protocol.values import (
     Count,
     Distinct,
@@ -99,11 +100,7 @@ class Edit(Record):
 
     @property
     def groups(self) -> list[list[str]]:
-        """The fields by the name before their last dot."""
-        groups: dict[str, list[str]] = {}
-        for field in self.fields:
-            groups.setdefault(field.rpartition(".")[0], []).append(field)
-        return list(groups.values())
+        return groups_of(self.fields)
 
 
 class Condition(Record):

@@ -6,13 +6,14 @@ from graphlib import CycleError
 from pathlib import PurePosixPath, PureWindowsPath
 
 from dyneff.core.errors import suggest
-from dyneff.core.series import CARRIER_ROUTES, DERIVED_ROUTES, FREE_ROUTES, ROUTES, SCORE_COLUMNS
+from dyneff.core.series import SCORE_COLUMNS
 from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.setup import Borrowed, Carrier, Component, Panel, Range, Where
 from dyneff.protocol.values import MAX_CLAIMS, MAX_CONTROLS, MAX_UNITS
 from dyneff.protocol.variants import features_in, metrics_in
+from dyneff.routes import CARRIER_ROUTES, CLAIMABLE, FREE_ROUTES, NATIVE, ROUTES
 
 BUILT_IN_METRICS = ("M1", "M2", "M3", "M4", "M5")
 _RUN_ONLY = ("horizon", "visible", "actions", "strata", "edits", "splits", "carriers", "metrics", "scales")
@@ -276,7 +277,7 @@ class _Checker:
 
     def routes(self, at: Location, claim: Claim) -> Problems:
         protocol, controls = self.protocol, self.protocol.controls_of(claim)
-        own = (*FREE_ROUTES, *CARRIER_ROUTES)
+        own = CLAIMABLE
         if claim.route not in own:
             yield ((*at, "route"), f'"{claim.route}" is not a route that can be claimed {suggest(claim.route, own)}')
         others = [("controls", each.route) for each in controls] + [("beside", each) for each in claim.beside]
@@ -284,12 +285,12 @@ class _Checker:
         for key, route in others:
             if route not in ROUTES:
                 yield (*at, key), f'"{route}" is not a route {suggest(route, ROUTES)}'
-            elif route in DERIVED_ROUTES and claim.route not in ("native", *CARRIER_ROUTES):
+            elif ROUTES[route].derived and claim.route not in (NATIVE, *CARRIER_ROUTES):
                 yield (*at, key), f"{route} is made from a patch, and {claim.route} has none: remove it"
         for control in controls:
             if control.to and control.to not in FREE_ROUTES:
                 yield (*at, "controls"), f"`to` must need no carrier {suggest(control.to, FREE_ROUTES)}"
-        patched = routes & {*CARRIER_ROUTES, "random", "random_in_carrier"}
+        patched = {name for name in routes & ROUTES.keys() if ROUTES[name].needs_carrier}
         for key in ("carrier", "rank"):
             if patched and getattr(claim, key) is None:
                 yield (*at, key), f"is missing: the route {min(patched)} needs it"
@@ -297,8 +298,6 @@ class _Checker:
                 yield (*at, key), "is used by none of the claim's routes: remove it"
         split = protocol.splits.get(claim.split or "")
         if edit := protocol.edits.get(split.edits if split else ""):
-            sizes = [len(group) for group in edit.groups]
-            if "wrong_object" in routes and (len(sizes) < 2 or len(set(sizes)) > 1):
-                yield ((*at, "controls"), "wrong_object needs an edit over groups of the same size, as A.x, B.x")
-            if "wrong_vector" in routes and set(sizes) != {2}:
-                yield (*at, "controls"), "wrong_vector needs an edit with two fields in each group, to rotate"
+            for name in sorted(routes & ROUTES.keys()):
+                if objection := ROUTES[name].objection(edit.groups):
+                    yield (*at, "controls"), f"{name} {objection}"

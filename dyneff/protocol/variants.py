@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from dyneff.core.series import CARRIER_ROUTES, DERIVED_ROUTES, Variant, describe
+from dyneff.core.series import Variant, describe
 from dyneff.protocol.claims import Claim, Diagnostic, RankFrom, SmallestOf
 from dyneff.protocol.model import Protocol
+from dyneff.routes import CARRIER_ROUTES, ROUTES
 
 
 def routes_of(protocol: Protocol, claim: Claim) -> list[str]:
@@ -15,8 +16,8 @@ def routes_of(protocol: Protocol, claim: Claim) -> list[str]:
 def variant_of(protocol: Protocol, claim: Claim, route: str, rank: int | None, fit: Mapping[str, object]) -> Variant:
     if protocol.table:
         return Variant(route, rank=rank or 0)
-    base = claim.route if route in DERIVED_ROUTES else ""
-    if route in (*CARRIER_ROUTES, "random", "random_in_carrier") or base in CARRIER_ROUTES:
+    base = claim.route if ROUTES[route].derived else ""
+    if ROUTES[route].needs_carrier or base in CARRIER_ROUTES:
         return Variant(route, base, claim.carrier or "", describe(fit), rank or 0)
     return Variant(route, base)
 

@@ -8,7 +8,6 @@ from dyneff.core.errors import InputError, RefusedError
 from dyneff.core.files import write_file
 from dyneff.core.record import Digest, Record, digest_bytes
 from dyneff.engine.compute import Compute
-from dyneff.protocol.read import check_schema
 from dyneff.registry.environment import environment
 from dyneff.registry.events import Proved, Registered
 from dyneff.registry.lock import make_lock
@@ -41,7 +40,6 @@ def read_for_freezing(file: PathLike, workspace: PathLike, *urls: str | None) ->
         if parts.username or parts.password:
             raise InputError("an address with a name or password in it would be published in the ledger: remove them")
     draft = read_draft(file, workspace)
-    check_schema(draft.source)
     draft.require_files()
     return draft
 

@@ -13,7 +13,7 @@ from dyneff.engine.execution import Drawn
 from dyneff.engine.jobs import Ideal
 from dyneff.engine.pool import Pool
 from dyneff.judge.cells import Sample
-from dyneff.judge.evidence import Evidence
+from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
 from dyneff.metrics.ideal import predictor
 from dyneff.protocol.claims import Claim
@@ -66,7 +66,7 @@ class Predictors:
                 labels = {"stratum": roster["stratum"], "unit": roster["unit"], "eligible": True}
                 scores = self.scores[split][name] | {"gap": 0.0 if same else np.inf}
                 rows[series] = table.broadcast(table.size(roster), series.columns() | labels | scores)
-        evidence = Evidence(protocol, {"scores": table.stack(rows.values()), "units": roster, "checks": self.checks})
+        evidence = evidence_of(protocol, {"scores": table.stack(rows.values()), "units": roster, "checks": self.checks})
         return [TrialScores(evidence, claim, rank, *subset).judge() for subset in claim.subsets]
 
     def baselines(self) -> list[Baseline]:

@@ -7,13 +7,15 @@ from typing import Any
 
 from dyneff.core import table
 from dyneff.core.decisions import CheckpointResult, Trial, route_results
-from dyneff.core.series import CARRIER_ROUTES, SERIES_COLUMNS
+from dyneff.core.series import SERIES_COLUMNS
 from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
+from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
 from dyneff.protocol.claims import Claim
 from dyneff.report.data import ReportData
 from dyneff.report.figures.shapes import CHANCE, IDLE, OWN, PENS, TRUE
+from dyneff.routes import CARRIER_ROUTES
 
 _UNEDITED = ("factual", "sham", "no_patch")
 
@@ -27,7 +29,7 @@ class StudyView:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.protocol, self.tables)
+        return evidence_of(self.protocol, self.tables)
 
     @cached_property
     def steps(self) -> dict[tuple[Any, ...], Array]:

@@ -8,6 +8,7 @@ from dyneff.core.verdict import Verdict, words
 from dyneff.protocol.claims import Control
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import metrics_in, routes_of
+from dyneff.routes import ROUTES
 
 STANDINGS = {
     "preregistered": "The rules were frozen before any confirmation score was stored.",
@@ -16,19 +17,7 @@ STANDINGS = {
     "exploratory": "Nothing here is a confirmatory test.",
 }
 _TERMS = {
-    "factual": "no edit, scored against the unedited future",
-    "native": "the model is shown the edit through its own observations",
-    "full_hidden": "native's whole hidden vector, written in as a patch",
-    "sham": "an edit of size zero, through the observations",
-    "oracle": "the true hidden difference, projected on the carrier",
-    "addressable": "a patch in the carrier, made without seeing the edited branch",
-    "no_patch": "nothing is done, and the edited future is still expected",
-    "random": "a random patch of the same length, outside the carrier",
-    "random_in_carrier": "a random patch of the same length, inside the carrier",
-    "wrong_object": "the same edit, asked of another object",
-    "wrong_vector": "the edit, turned by a right angle",
-    "wrong_sign": "the edit, with its sign flipped",
-    "wrong_time": "the intended patch, one frame early",
+    **{name: route.meaning for name, route in ROUTES.items()},
     "M1": "error of the edited value at the anchor",
     "M2": "error of the derived features at the anchor",
     "M3": "error of the imagined future",

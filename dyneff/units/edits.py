@@ -7,6 +7,7 @@ import numpy as np
 
 from dyneff.core.world import Array
 from dyneff.protocol.setup import Edit
+from dyneff.routes import ROUTES
 
 
 def columns(fields: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -35,16 +36,8 @@ def requests(edit: Edit, fields: Sequence[str], start: int, count: int) -> Array
     return request
 
 
-def misdirect(route: str, request: Array, edit: Edit, fields: Sequence[str]) -> Array:
-    """The request that a `wrong_*` route makes instead. Other routes make the right one."""
-    if route == "wrong_sign":
-        return -request
-    if route not in ("wrong_object", "wrong_vector"):
+def asked(route: str, request: Array, edit: Edit, fields: Sequence[str]) -> Array:
+    """What a route asks for, when the true edit is `request`."""
+    if (change := ROUTES[route].request) is None:
         return request
-    groups = np.array([columns(fields, group) for group in edit.groups])
-    wrong = np.zeros_like(request)
-    if route == "wrong_object":
-        wrong[:, np.roll(groups, -1, axis=0)] = request[:, groups]
-    else:
-        wrong[:, groups] = request[:, groups[:, ::-1]] * (-1, 1)
-    return wrong
+    return change(request, [columns(fields, group) for group in edit.groups])

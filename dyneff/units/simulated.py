@@ -1,10 +1,12 @@
-"""Drawing a split's units, by rejection, a page at a time.
+"""A simulator as a source of units. They are drawn by rejection, a page at a time.
 
 Each page has its own generator, so asking for more units leaves the earlier ones as they were.
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -14,8 +16,9 @@ from dyneff.core.errors import InputError
 from dyneff.core.noise import unit_keys
 from dyneff.core.record import derive_seed
 from dyneff.core.series import describe
-from dyneff.core.world import Array, Branches, Scenes, World, simulate
+from dyneff.core.world import Array, Branches, Scenes, World, difference, simulate
 from dyneff.protocol.model import Protocol
+from dyneff.protocol.plan import Block
 from dyneff.units.edits import requests
 from dyneff.units.units import Units, branch, matches
 
@@ -23,25 +26,46 @@ PAGE = 128
 ROUNDS = 40
 
 
-def draw(world: World, protocol: Protocol, split: str, block: int, seed: int) -> Units:
-    """The units of all strata at one of a split's conditions."""
-    spec = protocol.splits[split]
-    condition, count = spec.blocks[block], spec.units_per_stratum
-    parts = []
-    for stratum in protocol.strata_in(split):
-        sampler = _Sampler(world, protocol, split, stratum, condition)
-        stream = derive_seed(seed, stratum, condition)
-        pages = (sampler.page(start, np.random.default_rng([stream, start])) for start in range(0, count, PAGE))
-        labels = {"stratum": stratum, "unit": [f"{stratum}-{block}-{index}" for index in range(count)]}
-        part = table.take(table.stack(pages), np.arange(count))
-        parts.append(part | table.broadcast(count, labels) | {"~keys": unit_keys(stream, count)})
-    found = table.stack(parts)
-    edit, anchor = protocol.edits[spec.edits], int(condition["anchor"])
-    keys, request, factual, edited = (found.pop(f"~{name}") for name in ("keys", "request", "factual", "edited"))
-    actions = found.pop("~actions", None)
-    roster = found | table.broadcast(len(keys), {"split": split})
-    roster["fingerprint"] = _fingerprints(factual[:, : anchor - edit.reveal + 1])
-    return Units(split, edit, anchor, roster, keys, request, factual, edited, actions)
+@dataclass(frozen=True)
+class Simulated:
+    world: World
+    protocol: Protocol
+
+    def draw(self, block: Block, seed: int) -> Units:
+        spec = self.protocol.splits[block.split]
+        condition, count = spec.blocks[block.number], spec.units_per_stratum
+        parts = []
+        for stratum in self.protocol.strata_in(block.split):
+            sampler = _Sampler(self.world, self.protocol, block.split, stratum, condition)
+            stream = derive_seed(seed, stratum, condition)
+            pages = (sampler.page(start, np.random.default_rng([stream, start])) for start in range(0, count, PAGE))
+            labels = {"stratum": stratum, "unit": [f"{stratum}-{block.number}-{index}" for index in range(count)]}
+            part = table.take(table.stack(pages), np.arange(count))
+            parts.append(part | table.broadcast(count, labels) | {"~keys": unit_keys(stream, count)})
+        found = table.stack(parts)
+        edit, anchor = self.protocol.edits[spec.edits], int(condition["anchor"])
+        keys, request, factual, edited = (found.pop(f"~{name}") for name in ("keys", "request", "factual", "edited"))
+        actions = found.pop("~actions", None)
+        roster = found | table.broadcast(len(keys), {"split": block.split})
+        roster["fingerprint"] = _fingerprints(factual[:, : anchor - edit.reveal + 1])
+        return Units(block.split, edit, anchor, roster, keys, request, factual, edited, actions)
+
+    def observer(self, units: Units, request: Array | None) -> Callable[[int], Array]:
+        if request is None:
+            states = units.factual
+        elif np.array_equal(request, units.request):
+            states = units.edited
+        else:
+            states = branch(self.world, units.factual[:, : units.anchor + 1], request, units.actions, units.edit_frame)
+        return partial(units.observe, self.world, states)
+
+    def gap(self, units: Units) -> float:
+        gaps = []
+        for states, start in ((units.factual, 0), (units.edited, units.edit_frame)):
+            actions = None if units.actions is None else np.concatenate(units.actions[:, start:])
+            after = np.asarray(self.world.step(np.concatenate(states[:, start:-1]), actions))
+            gaps.append(np.abs(difference(self.world, after, np.concatenate(states[:, start + 1 :]))).max())
+        return float(np.max(gaps))
 
 
 def _fingerprints(histories: Array) -> Array:

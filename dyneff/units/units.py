@@ -50,9 +50,6 @@ class Units:
     def batches(self, size: int) -> list["Units"]:
         return [self[start : start + size] for start in range(0, len(self), size)]
 
-    def select(self, where: Mapping[str, bool | float]) -> "Units":
-        return self[matches(self.roster, where, len(self))]
-
     def observe(self, world: World, states: Array, frame: int) -> Array:
         """Observations of one frame of a branch. Every branch gets the same noise."""
         noise = normal(self.keys, f"observation {frame}", world.noise_size)

@@ -8,17 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dyneff.zoo.discs import FLAG, DiscModel, check_width
-from dyneff.zoo.layers import (
-    GRU,
-    Affine,
-    affines,
-    columns,
-    finish,
-    mlp,
-    run,
-    sum_and_difference,
-    tanh_of_half,
-)
+from dyneff.zoo.layers import GRU, Affine, affines, columns, finish, mlp, run, tanh_of_half
 
 BELIEF_LIMIT = 3.0
 
@@ -100,8 +90,8 @@ class BoundBeliefGRU:
         """state [unit, width], action [unit, 4] and observation [unit, 2, 6] to the next state."""
         a, b, scene = columns(state).chunk(3)
         disc_push, scene_push = (None, None) if action is None else self._pushes(action)
-        first = sum_and_difference(self.even(torch.cat([a + b, scene])), self.odd @ (a - b))
-        message = finish(self.message_layers, first)
+        even, odd = self.even(torch.cat([a + b, scene])), self.odd @ (a - b)
+        message = finish(self.message_layers, torch.cat([even + odd, even - odd], 1))
         memory, belief = torch.cat([a, b], 1).split(self.sizes)
         memory = self.disc_update(torch.cat([belief, message]), disc_push, memory)
         memory_a, memory_b = memory.chunk(2, dim=1)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dyneff.core.errors import InputError
+from dyneff import InputError
 from dyneff.zoo.layers import Affine, affines
 from dyneff.zoo.two_ball import MEAN, STD
 

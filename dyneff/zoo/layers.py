@@ -5,7 +5,7 @@ tensors laid out as [feature, unit]: there a gate or a part of the state is one 
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -80,26 +80,3 @@ class GRU:
         own_gates, own_candidate = self.recurrent(hidden).split(self.sizes)
         reset, keep = (gates + own_gates).sigmoid_().chunk(2)
         return torch.lerp(tanh_of_half(torch.addcmul(candidate, reset, own_candidate)), hidden, keep)
-
-
-class _SumAndDifference(torch.autograd.Function):
-    """Writes each half in place. Autograd's own version would make three more passes over the data."""
-
-    @staticmethod
-    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
-        both = left.new_empty(len(left), 2 * left.shape[1])
-        first, second = both.tensor_split(2, dim=1)
-        torch.add(left, right, out=first)
-        torch.sub(left, right, out=second)
-        return both
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        first, second = gradient.tensor_split(2, dim=1)
-        return first + second, first - second
-
-
-def sum_and_difference(left: Tensor, right: Tensor) -> Tensor:
-    """Two of [feature, unit] to [feature, 2 * unit]: their sum, then their difference."""
-    both: Tensor = _SumAndDifference.apply(left, right)  # type: ignore[no-untyped-call]
-    return both

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.random import Generator
 
-from dyneff.core.errors import InputError, suggest
-from dyneff.core.world import Array, Branches, Scenes, World, simulate
+from dyneff import Array, Branches, InputError, Scenes, World, simulate
 
 RADIUS = 0.25
 TIME_STEP = 0.25
@@ -63,7 +62,7 @@ class TwoBall(World):
 
     def sample(self, scenes: Scenes, rng: Generator) -> Array:
         if scenes.name not in _SCENES:
-            raise InputError(f'two-ball@1 has no scenes "{scenes.name}" {suggest(scenes.name, _SCENES)}')
+            raise InputError(f'two-ball@1 has no scenes "{scenes.name}": choose from {", ".join(_SCENES)}')
         steps = scenes.frames - 1
         if scenes.name == "head-on-timed":
             return simulate(self, _timed(scenes, rng), steps, scenes.actions)

@@ -1,0 +1,58 @@
+"""What dyneff asks of a method. The built-in ones use nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from dyneff.core.world import Array
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Fitted: TypeAlias = Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The units of a carrier's `fit` splits, on one checkpoint and site. Arrays are unit-first and read-only."""
+
+    hidden: Array
+    """[unit, hidden]: the factual vector at the site."""
+    difference: Array
+    """[unit, hidden]: what observing the edit adds to it."""
+    edit: Array
+    """[unit, slot]."""
+    state: Array
+    """[unit, field]: the factual fields at the anchor."""
+    rank: int | None
+    checkpoint: str
+    slots: Sequence[str]
+    fields: Sequence[str]
+    batches: Callable[[int], Iterator[tuple[Array, Callable[[Tensor], Tensor]]]]
+    """Given a size, shuffled batches: each one's rows, and a differentiable loss of a patch [row, hidden]."""
+    shared: dict[str, Any] = field(default_factory=dict)
+    """Common to the fits on these units at every rank, so that a decomposition is made once."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a patch may depend on. It holds nothing of the edited branch."""
+
+    hidden: Array
+    edit: Array
+    state: Array
+    slots: Sequence[str]
+
+
+class Method:
+    """Answers a request for an edit with a patch. It keeps nothing on itself from `fit` to `patch`."""
+
+    def fit(self, examples: Examples) -> dict[str, Array]:
+        """Arrays, which are stored and hashed. `basis` [hidden, rank] serves `oracle` and the random controls."""
+        return {}
+
+    def patch(self, fitted: Fitted, request: Request) -> Array:
+        """[unit, hidden]: what to add at the site."""
+        raise NotImplementedError("a Method needs `patch`")
