@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from dyneff.adapters.model import Frame
+from dyneff.adapters.model import Frame, bind
 from dyneff.adapters.training import Episodes, episode_loss
 from dyneff.adapters.tree import leaves
 from dyneff.core.errors import InputError
@@ -111,7 +111,7 @@ def test_outputs_loss_and_gradients_match_the_plain_model(kind, width, acting):
 def test_a_patch_gets_its_gradient_through_frozen_weights(kind):
     model = build(kind, 24).requires_grad_(False)
     step, read_out = PLAIN[kind]
-    start, bound = torch.randn(UNITS, 24, requires_grad=True), model.bind()
+    start, bound = torch.randn(UNITS, 24, requires_grad=True), bind(model)
     expected = start
     for _ in range(3):
         expected = step(model.state_dict(), expected, torch.zeros(UNITS, 4), torch.zeros(UNITS, 2, 6))

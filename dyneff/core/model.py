@@ -12,17 +12,7 @@ State: TypeAlias = Any
 
 
 class Model(Protocol):
-    """A `torch.nn.Module` with `initial`, `step` and, unless a probe stands in, `decode`.
-
-    These members are optional:
-
-    - `noise_size`: how many standard normal draws `step` needs for each unit.
-    - `read(state)` and `write(state, vector)`: the patchable vector [unit, hidden]. Without them it
-      is the leaves that the panel's `site` names, or else all float leaves.
-    - `redraw(state, noise)`: called after each write with the noise of the step that made the state,
-      to bring a sample in line with its patched distribution.
-    - `bind()`: returns a model with the weights folded. It is called once for each update or job.
-    """
+    """A `torch.nn.Module` with these methods. docs/adapters.md lists the optional ones."""
 
     def initial(self, batch: int) -> State:
         """The state before the first frame."""

@@ -18,7 +18,7 @@ from dyneff.judge.claims import judge_claims, selected_ranks
 from dyneff.judge.sources import evidence_of
 from dyneff.protocol.claims import RankFrom
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.plan import Fit, Work, blocks_of, fit_of, fitted_splits, plan
+from dyneff.protocol.plan import Fit, Work, blocks_of, fit_of, plan
 from dyneff.store.jobs import JobStore
 from dyneff.units import checks as integrity
 from dyneff.units.units import Units
@@ -73,14 +73,15 @@ class Execution:
         while True:
             # Rank selection comes first, so that a run which breaks in it has spent no confirmation unit.
             waiting = [name for name in sources if name not in selected]
-            work = plan(protocol, selected, protocol.with_needs(waiting) if waiting else None)
+            work = plan(protocol, selected, protocol.with_needs(sources) if waiting else None)
             self.perform(work.without(done))
-            done = done.joined(work)
+            done = work
             self.results = [table.merge(self.results)]
             if not waiting:
                 return self.results[0]
             found = selected_ranks(judge_claims(evidence_of(protocol, self.results[0]), waiting))
-            sources = sources if found.keys() - selected.keys() else []
+            if not found.keys() - selected.keys():
+                sources = []
             selected |= found
 
     def perform(self, work: Work) -> None:
@@ -120,7 +121,8 @@ class Execution:
             slow = [fit for fit in fits if self.protocol.carriers[fit.carrier].basis == "trained"]
             groups = [[fit for fit in fits if fit not in slow], *([fit] for fit in slow)]
             for group in filter(None, groups):
-                splits = {split for fit in group for split in fitted_splits(self.protocol, fit.carrier)}
+                carriers = {name for fit in group for name in self.protocol.with_owner(fit.carrier)}
+                splits = {split for name in carriers for split in self.protocol.carriers[name].fit}
                 drawn = {split: self.drawn.units[split] for split in splits}
                 job = jobs.FitCarriers(weights, self.probes.get(weights), group, drawn, work.selections)
                 batch.append((["fit", _key(weights), group], job))

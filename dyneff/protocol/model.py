@@ -80,14 +80,15 @@ class Protocol(Record):
     def strata_of(self, claim: Claim) -> list[str]:
         return self.strata_in(claim.split) if claim.split in self.splits else sorted(self.thresholds_of(claim))
 
-    def carriers_of(self, claim: Claim) -> list[str]:
+    def carriers_of(self, claim: Claim | Diagnostic) -> list[str]:
         """A claim's carrier, and then any that it borrows its basis from."""
-        if not claim.carrier:
-            return []
-        basis = self.carriers[claim.carrier].basis
-        return [claim.carrier, basis.of] if isinstance(basis, Borrowed) else [claim.carrier]
+        return self.with_owner(claim.carrier) if claim.carrier else []
 
-    def splits_of(self, claim: Claim) -> list[str]:
+    def with_owner(self, carrier: str) -> list[str]:
+        basis = self.carriers[carrier].basis
+        return [carrier, basis.of] if isinstance(basis, Borrowed) else [carrier]
+
+    def splits_of(self, claim: Claim | Diagnostic) -> list[str]:
         """The splits that a claim is judged, trained, probed and fitted on."""
         panel = self.panels[claim.panel]
         own = (claim.split, panel.train and panel.train.split, panel.probe and panel.probe.fit)

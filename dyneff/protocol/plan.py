@@ -8,7 +8,6 @@ from dyneff.core.errors import InputError
 from dyneff.core.series import Variant, describe
 from dyneff.protocol.claims import Claim, Diagnostic
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.setup import Borrowed
 from dyneff.protocol.values import MAX_CONDITIONS, MAX_JOBS, MAX_ROLLOUTS, MAX_TRIALS
 from dyneff.protocol.variants import claim_ranks, routes_of, variant_of
 
@@ -38,17 +37,6 @@ class Work:
     fits: dict[str, set[Fit]] = field(default_factory=dict)
     selections: dict[str, dict[str, bool | float]] = field(default_factory=lambda: {"": {}})
     """What each `fitted_on` stands for."""
-
-    def joined(self, other: "Work") -> "Work":
-        both = Work()
-        for work in (self, other):
-            for key, variants in work.variants.items():
-                both.variants.setdefault(key, set()).update(variants)
-            for key, measures in work.measures.items():
-                both.measures.setdefault(key, {}).update(measures)
-            for panel, fits in work.fits.items():
-                both.fits.setdefault(panel, set()).update(fits)
-        return both
 
     def without(self, done: "Work") -> "Work":
         variants = {key: each - done.variants.get(key, set()) for key, each in self.variants.items()}
@@ -120,26 +108,12 @@ def _add(work: Work, protocol: Protocol, panel: str, blocks: list[Block], varian
 
 
 def panels_used(protocol: Protocol) -> list[str]:
-    items = protocol.subjects
-    return sorted({item.panel for item in items})
-
-
-def fitted_splits(protocol: Protocol, carrier: str) -> list[str]:
-    """The splits that a carrier's basis and map are made from."""
-    spec = protocol.carriers[carrier]
-    return [*spec.fit, *(protocol.carriers[spec.basis.of].fit if isinstance(spec.basis, Borrowed) else ())]
+    return sorted({item.panel for item in protocol.subjects})
 
 
 def splits_used(protocol: Protocol) -> list[str]:
     """The splits that are judged, and those that their units must be kept apart from."""
-    items = protocol.subjects
-    panels = [protocol.panels[name] for name in panels_used(protocol)]
-    return sorted(
-        {item.split for item in items if item.split}
-        | {split for item in items if item.carrier for split in fitted_splits(protocol, item.carrier)}
-        | {panel.train.split for panel in panels if panel.train}
-        | {panel.probe.fit for panel in panels if panel.probe}
-    )
+    return sorted({split for item in protocol.subjects for split in protocol.splits_of(item)})
 
 
 def cost(protocol: Protocol, only: Iterable[str] | None = None) -> tuple[int, int]:
