@@ -36,5 +36,5 @@ def query(study: PathLike, sql: str, *, workspace: PathLike = ".") -> Answer:
     finished = [each for each in reversed(attempts) if each.finished and each.started.version == latest]
     for attempt in filter(None, (binding, *finished)):
         if (path := database_path(found, attempt.id)).exists():
-            return Answer(found.relative(path), *run_query(path, sql))
+            return Answer(found.relative(path), *run_query(path, sql)[:2])
     raise InputError(f"{found.name} has no finished results here: run `dyneff verify`, or wait for it to end")

@@ -1,8 +1,10 @@
 """An attempt's DuckDB file. It is written whole and renamed into place, so no reader meets a lock."""
 
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -12,64 +14,51 @@ from dyneff.core.decisions import Judgement, route_results
 from dyneff.core.errors import InputError, RefusedError, RunError
 from dyneff.core.files import replacing
 from dyneff.core.series import describe
-from dyneff.core.table import Table, Tables, from_rows, size
+from dyneff.core.table import Tables, from_rows, size, sql_names, take
 from dyneff.core.text import sql_name
+from dyneff.store.connection import connect, fetch, register
 
 FORMAT = 1
-DERIVED = ("format", "cells", "controls", "pairings", "claims")
+DERIVED = ("format", "renamed", "cells", "controls", "pairings", "claims")
 """Tables that follow from the others, and so are outside the digest of the rows."""
-_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-
-
-def connect(path: Path | None = None, *, read_only: bool = False, **config: Any) -> duckdb.DuckDBPyConnection:
-    """A connection that never fetches an extension."""
-    return duckdb.connect(":memory:" if path is None else str(path), read_only, _OFFLINE | config)
-
-
-def register(connection: duckdb.DuckDBPyConnection, name: str, table: Table) -> None:
-    connection.register(name, {key: np.ascontiguousarray(values) for key, values in table.items()})
-
-
-def fetch(connection: duckdb.DuckDBPyConnection, sql: str, parameters: list[Any] | None = None) -> Table:
-    """A query's result. NULL is NaN in a column of floats, and may be in no other."""
-    columns = connection.execute(sql, parameters).fetchnumpy()
-    for name, values in columns.items():
-        if np.ma.is_masked(values) and values.dtype.kind != "f":
-            raise ValueError(f"the column {name} holds NULL")
-    return {
-        name: np.ma.filled(values, np.nan if values.dtype.kind == "f" else None) for name, values in columns.items()
-    }
-
-
-def column_names(connection: duckdb.DuckDBPyConnection, parquet: str) -> list[str]:
-    """As a Parquet file spells them. A query renames those that differ only in case."""
-    names, nested = [], 0
-    for name, children in connection.execute("SELECT name, num_children FROM parquet_schema(?)", [parquet]).fetchall()[
-        1:
-    ]:
-        if not nested:
-            names.append(name)
-        nested = max(nested - 1, 0) + (children or 0)
-    return names
+_ROW_GROUP = 122_880
 
 
 def write_database(path: Path, tables: Tables, judgement: Judgement) -> None:
-    everything = tables | decision_tables(judgement) | {"format": {"version": np.array([FORMAT])}}
+    renamed = [
+        {"in_table": name, "name": column, "sql_name": stored}
+        for name, table in tables.items()
+        for column, stored in sql_names(table).items()
+        if stored != column
+    ]
+    everything = tables | decision_tables(judgement)
+    everything |= {"format": {"version": np.array([FORMAT])}, "renamed": from_rows(renamed)}
     try:
-        with replacing(path) as draft, connect(draft, storage_compatibility_version="v1.0.0") as connection:
-            for name, table in everything.items():
-                if size(table):
-                    register(connection, "incoming", table)
-                    connection.execute(f"CREATE TABLE {sql_name(name)} AS FROM incoming")
-            connection.execute("CHECKPOINT")
+        with replacing(path) as draft:
+            # DuckDB holds on to what it wrote until it is closed, so each row group has a connection of its own.
+            for start in range(0, max(map(size, everything.values())), _ROW_GROUP):
+                with connect(draft, storage_compatibility_version="v1.0.0") as connection:
+                    for name, table in everything.items():
+                        if size(table) > start:
+                            register(connection, "incoming", take(table, slice(start, start + _ROW_GROUP)))
+                            into = "INSERT INTO {}" if start else "CREATE TABLE {} AS"
+                            connection.execute(into.format(sql_name(name)) + " FROM incoming")
+                    connection.execute("CHECKPOINT")
     except duckdb.Error as error:
         raise RunError(f"the results could not be stored: {error}") from None
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    with connect(path, read_only=True, enable_external_access=False, lock_configuration=True) as connection:
-        yield connection
+    """Of a copy, since DuckDB refuses a file that a notebook has open."""
+    with TemporaryDirectory(prefix="dyneff-") as folder:
+        copy = Path(shutil.copyfile(path, Path(folder, path.name)))
+        # Whoever opens the file sees the changes in its log too.
+        if (log := path.with_name(f"{path.name}.wal")).exists():
+            shutil.copyfile(log, Path(folder, log.name))
+        with connect(copy, read_only=True, enable_external_access=False) as connection:
+            connection.execute("SET lock_configuration = true")
+            yield connection
 
 
 def read_database(path: Path, label: str, skip: Collection[str] = DERIVED) -> Tables:
@@ -78,19 +67,24 @@ def read_database(path: Path, label: str, skip: Collection[str] = DERIVED) -> Ta
             names = [name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
             if connection.execute("SELECT version FROM format").fetchall() != [(FORMAT,)]:
                 raise ValueError("it is not of a format that this dyneff reads")
-            return {name: fetch(connection, f"FROM {sql_name(name)}") for name in names if name not in skip}
+            renamed = connection.execute("FROM renamed").fetchall() if "renamed" in names else []
+            return {
+                name: fetch(connection, sql_name(name), {sql: own for table, own, sql in renamed if table == name})
+                for name in names
+                if name not in skip
+            }
     except (duckdb.Error, ValueError) as error:
         raise RefusedError(f"{label} is damaged: {str(error).splitlines()[0]}") from None
 
 
-def run_query(path: Path, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """Column names and rows. The query can change nothing and reach no other file."""
+def run_query(path: Path, sql: str) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
+    """Column names, rows and SQL types. The query can change nothing and reach no other file."""
     try:
         with _reading(path) as connection:
-            if len(connection.extract_statements(sql)) != 1:
-                raise InputError("give exactly one SQL statement")
-            result = connection.execute(sql)
-            return [each[0] for each in result.description or ()], result.fetchall()
+            if [each.type for each in connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+                raise InputError("give exactly one SQL statement, and make it a SELECT")
+            columns = connection.execute(sql).description or []
+            return [each[0] for each in columns], connection.fetchall(), [str(each[1]) for each in columns]
     except duckdb.Error as error:
         raise InputError(f"the query failed: {error}") from None
 

@@ -1,16 +1,18 @@
 """Tables as Parquet files, which hold no SQL. A file that is read may come from anyone."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+from pydantic import TypeAdapter
 
 from dyneff.core.errors import RunError
-from dyneff.core.table import Table, Tables
-from dyneff.core.text import sql_name
-from dyneff.store.database import connect, fetch, register
+from dyneff.core.table import Table, Tables, sql_names
+from dyneff.core.text import sql_name, sql_text
+from dyneff.store.connection import connect, fetch, register
 
 MAX_VALUES = 100_000_000
 MAX_TEXT_BYTES = 1_000_000_000
@@ -27,8 +29,11 @@ def write_tables(folder: Path, tables: Tables) -> None:
         with connect(threads=1) as connection:
             for name, table in tables.items():
                 register(connection, "outgoing", table)
-                path = str(folder / f"{name}.parquet")
-                connection.table("outgoing").write_parquet(path, compression="uncompressed")
+                path = sql_text(str(folder / f"{name}.parquet"))
+                renamed = sql_text(json.dumps({sql: own for own, sql in sql_names(table).items() if sql != own}))
+                connection.execute(
+                    f"COPY outgoing TO {path} (COMPRESSION uncompressed, KV_METADATA {{renamed: {renamed}}})"
+                )
     except duckdb.Error as error:
         raise RunError(f"the scores could not be written: {error}") from None
 
@@ -37,7 +42,6 @@ def write_tables(folder: Path, tables: Tables) -> None:
 def _reading(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         with connect(threads=1, memory_limit="1GB", temp_directory="") as connection:
-            connection.execute("SET enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
         raise ValueError(str(error).partition("\n")[0].replace(str(path), path.name)) from None
@@ -54,7 +58,10 @@ class Reader:
         """Raises ValueError for a file that is damaged, is not a flat table, or passes a limit."""
         with _reading(path) as connection:
             rows = self._measure(connection, [str(path)])
-            return fetch(connection, f"FROM {_SOURCE} LIMIT {rows}", [str(path)])
+            sql = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'renamed'"
+            ((text,),) = connection.execute(sql, [str(path)]).fetchall() or [("{}",)]
+            source = _SOURCE.replace("?", sql_text(str(path)))
+            return fetch(connection, f"(FROM {source} LIMIT {rows})", TypeAdapter(dict[str, str]).validate_json(text))
 
     def measure(self, path: Path) -> None:
         """Count a file towards the limits without keeping its rows."""

@@ -18,7 +18,7 @@ import numpy as np
 from dyneff.core.errors import InputError
 from dyneff.core.text import counted
 from dyneff.core.world import Array
-from dyneff.store.database import column_names, connect, fetch
+from dyneff.store.connection import connect, fetch
 from dyneff.store.score_cells import clean
 
 _DELIMITERS = ",;\t|"
@@ -67,15 +67,26 @@ def _places(header: Iterable[str], names: set[str]) -> list[int]:
     return [place for place, name in enumerate(header) if clean(name).casefold() in names]
 
 
+def _column_names(connection: duckdb.DuckDBPyConnection, file: str) -> list[str]:
+    """As a Parquet file spells them. A query renames those that differ only in case."""
+    names, nested = [], 0
+    for name, children in connection.execute("SELECT name, num_children FROM parquet_schema(?)", [file]).fetchall()[1:]:
+        if not nested:
+            names.append(name)
+        nested = max(nested - 1, 0) + (children or 0)
+    return names
+
+
 def _parquet(path: Path, names: set[str]) -> Sheet:
     # To DuckDB a path is a pattern.
     file, cells = glob.escape(str(path.absolute())), {}
     with connect() as connection:
-        header, rows = column_names(connection, file), connection.read_parquet(file, hive_partitioning=False)
+        header, rows = _column_names(connection, file), connection.read_parquet(file, hive_partitioning=False)
         for place in _places(header, names):
             # The shortest text of a float32 is another number once it is read as a float64.
             cell = f"#{place + 1}::DOUBLE" if rows.types[place] == "FLOAT" else f"#{place + 1}"
-            cells[place] = fetch(connection, rows.select(f"coalesce({cell}::VARCHAR, '') AS c").sql_query())["c"]
+            text = rows.select(f"coalesce({cell}::VARCHAR, '') AS cell")
+            cells[place] = fetch(connection, f"({text.sql_query()})", {})["cell"]
     return Sheet(header, cells)
 
 
