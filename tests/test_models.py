@@ -124,7 +124,7 @@ def test_a_patch_gets_its_gradient_through_frozen_weights(kind):
 @each_model
 @torch.inference_mode()
 def test_a_state_written_back_gives_the_same_bits(kind):
-    bound = build(kind).bind()
+    bound = bind(build(kind))
     state = bound.step(bound.initial(37), None, observation(torch.ones(37, 2)), None)
     rollouts = [
         decode(bound, [start, *advance(bound, start, [Frame()] * 3)])
