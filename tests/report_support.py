@@ -18,7 +18,12 @@ from dyneff.report.data import Refusal, Registration, ReportData
 TIME = "2027-01-02T10:20:30.123456Z"
 ENVIRONMENT = Environment(python="3.12.1", platform="Linux", libraries={"numpy": "2.3.0"}, device="cpu")
 SIZES = {"push": (0.1, 0.2, 0.4), "nudge": (0.02, 0.04, 0.08)}
+HOSTILE = "\"'></title></svg></pre><img class=planted src=planted.png>{{7*7}}&amp;"
 HORIZON, UNITS = 6, 60
+
+
+def hostile(text):
+    return text + HOSTILE + "W" * 60
 
 
 def same(text):

@@ -17,8 +17,11 @@ from report_support import (
     world_protocol,
     world_tables,
 )
+from workspaces import ROOT
 
 from dyneff.core import table
+from dyneff.core.verdict import Summary
+from dyneff.registry.lock import Lock
 from dyneff.report import pages, wording
 from dyneff.report.data import Listing
 from dyneff.report.notices import render_index, render_refusal
@@ -30,6 +33,7 @@ TABLES = world_tables(PROTOCOL)
 
 
 def text(page):
+    page = re.sub(r'<a class="term"[^>]*>(.*?)</a>', r"\1", page)
     return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.S)).split())
 
 
@@ -69,7 +73,7 @@ def page(data):
             lambda: data_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
             [
                 "Not supported, preregistered",
-                "checkpoint a, S1: 88 of 120 units pass, 96 needed; M1 fails in 32",
+                "88 of 120 units in stratum S1 met the thresholds, where 96 must; 32 missed on M1",
             ],
             id="a-failure-names-its-condition",
         ),
@@ -107,7 +111,7 @@ def test_first_screen(make, expected):
 def test_a_pilot_calls_no_claim_confirmatory():
     page = render_report(data_of(PROTOCOL, TABLES, version=None, frozen=None, standing="exploratory"))
     assert "exploratory pilot" in page
-    assert "Confirmatory claims" not in page and ">confirmatory<" not in page
+    assert "Confirmatory claims" not in text(page) and 'neutral">confirmatory<' not in page
     assert "registered protocol" not in page
 
 
@@ -126,8 +130,8 @@ def test_a_pass_that_doing_nothing_shares_is_flagged_whatever_it_is_called():
     protocol = world_protocol(backwards)
     page = render_report(data_of(protocol, world_tables(protocol, backwards), backwards))
     assert page.count("but doing nothing passes too") == 1
-    section = text(page.split('id="doubts"')[1].split("<h2")[0])
-    assert "esool ✓ supported" in section and "tcirts ✕ not supported" in section
+    section = text(page.split("<h3>esool</h3>")[1].split("</dl>")[0])
+    assert "Under the controls of tcirts , the same rollouts are not supported" in section
     assert "meets the same thresholds on 3 of 3" in section
 
 
@@ -150,12 +154,13 @@ def test_a_pass_is_flagged_when_only_a_paired_control_undoes_it():
     assert "but it fails the controls of full" in first_screen(data_of(protocol.changed(**plain), tables))
 
 
-def test_a_pass_is_not_flagged_when_another_claim_shows_the_patch_beats_doing_nothing():
+def test_a_pass_stays_flagged_when_only_another_claim_beats_doing_nothing():
     plain = PROTOCOL.plain()
     plain["claims"]["strict"]["controls"][-1] |= {"must": "be_worse", "metrics": ["M1"], "fraction": 0.6}
     data = data_of(PROTOCOL.changed(**plain), TABLES)
     assert data.verdict.claims["strict"].outcome == "supported"
-    assert 'id="doubts"' not in render_report(data)
+    said = text(render_report(data))
+    assert said.count("but doing nothing passes too") == 1 and "The evidence that it did is in strict" in said
 
 
 def test_a_failure_that_native_shares_is_laid_to_the_model(page):
@@ -163,6 +168,51 @@ def test_a_failure_that_native_shares_is_laid_to_the_model(page):
     scores["M3"] = np.where(scores["split"] == "confirm", 9.0, scores["M3"])
     assert first_screen(data_of(PROTOCOL, TABLES | {"scores": scores})).count("the model itself fails here") == 2
     assert "the model itself fails here" not in page
+
+
+def test_a_patch_that_misses_by_far_more_than_native_is_not_excused():
+    scores = dict(TABLES["scores"])
+    unit = np.array([int(name.split("-")[1]) for name in scores["unit"]])
+    missing = {"native": 26, "addressable": 90}  # of 120, where 24 may
+    misses = np.any([(scores["route"] == route) & (unit < count) for route, count in missing.items()], axis=0)
+    scores["M3"] = np.where(misses & (scores["split"] == "confirm"), 9.0, scores["M3"])
+    said = text(render_report(data_of(PROTOCOL, TABLES | {"scores": scores})))
+    assert "The control native should have passed, but fell short on every checkpoint. On a, 94 of 120" in said
+    assert "the model itself fails here" not in said.split("anywhere")[0]
+
+
+def test_every_control_that_failed_gets_a_plain_sentence():
+    protocol, tables = table_study(idle=0.1)
+    steer, rest = tables["scores"]["error"][:100].reshape(2, 50)
+    page = render_report(data_of(protocol, tables))
+    said = text(page.split("<dt>What failed</dt>")[1].split("</dd>")[0])
+    assert said == (
+        "The control rest should have failed, but passed too on every checkpoint. "
+        "On a, 50 of its 50 units met the thresholds, and 40 count as a pass. "
+        "The control rest should have done worse than steer, unit by unit, but kept up with it too well on every "
+        f"checkpoint. On a, it was worse on error in only {sum(rest > steer)} of 50 units in stratum all, "
+        "where 40 are needed."
+    )
+    assert "must fail, and does not" not in page
+
+
+@pytest.mark.parametrize("name", ["paper", "beyond", "beyond-lstm"])
+def test_a_bundled_study_cites_its_paper_and_describes_its_strata_outside_its_lock(name):
+    lock = Lock.model_validate_json((ROOT / f"registry/{name}/v1.lock.json").read_text("utf-8"))
+    page = render_preregistration(registration_of(lock.protocol, lock=lock, digest=lock.digest))
+    assert 'href="https://arxiv.org/abs/2608.15156"' in page and "no part of what was frozen" in page
+    assert all(re.search(f"<dfn>{stratum}</dfn> the two discs [^<]* †", page) for stratum in lock.protocol.strata)
+    assert "arxiv.org" not in render_preregistration(registration_of(lock.protocol))
+
+
+def test_a_mended_judge_is_shown_beside_the_recorded_verdict():
+    today = data_of(PROTOCOL, world_tables(PROTOCOL, weak="ab"))
+    recorded = data_of(PROTOCOL, TABLES).verdict
+    beside = Summary(label="today", outcome=today.verdict.outcome, claims=today.verdict.claims)
+    page = render_report(dataclasses.replace(today, verdict=recorded.changed(rejudged=beside)))
+    said = text(page.split("</header>")[0])
+    assert "Recorded as supported" in said and "on the same scores: ✕ not supported" in said
+    assert "again ✓ supported ✕ not supported" in said and 'class="verdict weakened"' in page
 
 
 def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
@@ -174,7 +224,8 @@ def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
 
 @pytest.mark.parametrize("absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"])
 def test_any_table_but_the_scores_may_be_absent(absent):
-    assert "</html>" in render_report(data_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
+    page = render_report(data_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
+    assert "</html>" in page and "could not be drawn" not in page
 
 
 @pytest.mark.filterwarnings("error")
@@ -188,6 +239,7 @@ def test_wild_numbers_never_reach_a_coordinate(value, every):
             tables[name][column][::every] = abs(value) if name == "steps" else value
     for kept in (tables, {name: rows for name, rows in tables.items() if name != "facts"}):
         page = render_report(data_of(PROTOCOL, kept))
+        assert "could not be drawn" not in page
         assert not re.findall(r"""(?:[xy][12]?|d|r|transform)="[^"]*(?:nan|inf)[^"]*"|\b(?:nan|inf)\b""", page)
 
 
@@ -219,7 +271,7 @@ def test_the_page_does_not_grow_with_the_rows():
 def test_tables_beyond_the_limit_are_left_out_and_said_to_be(data, page, monkeypatch):
     monkeypatch.setattr(pages, "MOST_NUMBERS", 1000)
     limited = render_report(data)
-    assert "left out" not in page and "These tables are left out" in limited
+    assert "are left out" not in page and "These tables are left out" in limited
     assert limited.count('<table class="cells">') == 3 * 6
 
 

@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 from report_support import (
+    HOSTILE,
     data_of,
+    hostile,
     post_hoc,
     refusal_of,
     registration_of,
@@ -19,7 +21,6 @@ from dyneff.report.notices import render_index, render_refusal
 from dyneff.report.pages import render_preregistration, render_report
 
 PAGES = ["plain", "hostile", "hostile-fields", "table", "preregistration", "refusal", "index"]
-HOSTILE = "\"'></title></svg></pre><img class=planted src=planted.png>{{7*7}}&amp;"
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
 CONTRASTS = """() => {
   const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(v => v / 255)
@@ -29,15 +30,12 @@ CONTRASTS = """() => {
     const colour = getComputedStyle(node).backgroundColor;
     return colour == 'rgba(0, 0, 0, 0)' ? behind(node.parentElement) : colour;
   };
-  return [...document.querySelectorAll('header *, figure *')].map(node => {
+  const nodes = [...document.querySelectorAll('header *, figure *, .glossary *')];
+  return nodes.filter(node => !node.closest('.rule')).map(node => {
     const ratio = light(getComputedStyle(node).color) / light(behind(node));
     return Math.max(ratio, 1 / ratio) / (node instanceof SVGElement ? 3 : 4.5);
   });
 }"""
-
-
-def hostile(text):
-    return text + HOSTILE + "W" * 60
 
 
 @pytest.fixture(scope="module")
@@ -106,17 +104,38 @@ def test_a_page_stands_alone_keeps_text_as_text_and_fits_a_phone(visit, tab, nam
     assert "&lt;" not in said and "&#" not in said
 
 
-def test_the_verdict_and_every_claim_are_on_the_first_screen(visit):
+def test_the_verdict_its_claims_and_a_picture_are_on_the_first_screen(visit):
     page = visit("plain")
-    box = page.locator("header").bounding_box()
-    assert box["y"] + box["height"] < 720
+    for part in (".verdict .known", ".claims", "figure .panels"):
+        box = page.locator(f"header {part}").first.bounding_box()
+        assert box["y"] + box["height"] < 800
     assert page.locator("header .badge").count() == 5
+
+
+def test_on_a_phone_reasons_row_names_and_the_way_back_stay_in_view(visit):
+    page = visit("plain", width=390)
+    page.evaluate(OPEN_ALL)
+    why = page.locator(".controls td:last-child").first.bounding_box()
+    assert why["x"] + why["width"] <= 390
+    page.evaluate("document.querySelectorAll('.scroll').forEach(each => each.scrollLeft = 999)")
+    assert page.locator(".cells .own td").first.bounding_box()["x"] < 14
+    assert page.locator(".cells .own th").first.bounding_box()["x"] == 14
+    page.evaluate("scrollTo(0, 9000)")
+    page.mouse.click(30, 15)
+    assert page.evaluate("scrollY") == 0
+
+
+def test_a_term_links_to_its_meaning(visit):
+    page = visit("plain")
+    for name, meaning in (("patch", "hidden state"), ("M1", "scale"), ("S1", "history"), ("split", "set of units")):
+        page.get_by_role("link", name=name, exact=True).first.click()
+        assert meaning in page.locator(":target").text_content()
 
 
 def test_a_link_opens_its_claim(visit):
     page = visit("plain")
     assert not page.locator("#claim-3").is_visible()
-    page.locator("header").get_by_role("link", name="rank").click()
+    page.locator("header th > a:not(.term)", has_text="rank").click()
     assert page.locator("#claim-3").is_visible()
     lost = "[...document.links].filter(a => a.hash && !document.querySelector(a.hash)).length"
     assert page.evaluate(lost) == 0
@@ -129,13 +148,11 @@ def test_both_colour_schemes_are_legible(visit, scheme, paper):
     assert min(page.evaluate(CONTRASTS)) >= 1
 
 
-def test_print_is_on_white_and_opens_what_is_closed(visit):
-    hidden = "[...document.querySelectorAll('details table')].filter(e => !e.checkVisibility()).length"
-    assert visit("table").evaluate(hidden) > 0
-    page = visit("table", width=700, media="print", scheme="dark")
-    assert page.evaluate(hidden) == 0
+def test_print_is_on_white_and_holds_the_verdict_and_the_confirmatory_claims(visit):
+    page = visit("plain", width=700, media="print", scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
     assert page.evaluate("document.documentElement.scrollWidth") == 700
+    assert page.locator(".claim:visible h3").all_text_contents() == ["again", "anywhere"]
     closed = len(re.findall(rb"/Type /Page\b", page.pdf()))
     page.evaluate(OPEN_ALL)
-    assert closed == len(re.findall(rb"/Type /Page\b", page.pdf())) > 1
+    assert closed <= 4 < len(re.findall(rb"/Type /Page\b", page.pdf()))

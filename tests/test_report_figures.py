@@ -1,113 +1,169 @@
 """Figures are chosen by a claim's shape, and their points are the stored numbers."""
 
+import csv
+import io
+import json
+import math
+import re
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
-from report_support import data_of, table_study, world_protocol, world_tables
+from report_support import data_of, hostile, table_study, world_protocol, world_tables
 
 from dyneff.core import table
-from dyneff.report.figures import axes, coverage, errors, paired
-from dyneff.report.figures.conditions import conditions
-from dyneff.report.figures.diagnostics import diagnostic
-from dyneff.report.figures.trajectories import trajectories
-from dyneff.report.views import ClaimView, StudyView
+from dyneff.report.drawing import axes
+from dyneff.report.figures.files import standalone_figures
+from dyneff.report.pages import render_report
 
 PROTOCOL = world_protocol()
 TABLES = world_tables(PROTOCOL)
 
 
 @pytest.fixture(scope="module")
-def study():
-    return StudyView(data_of(PROTOCOL, TABLES))
+def figures():
+    return standalone_figures(data_of(PROTOCOL, TABLES))
 
 
-def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(study):
-    first, _ = coverage.by_rank(ClaimView(study, "rank")).panels
-    assert [(tick.label, tick.under) for tick in first.x.ticks] == [
-        ("1", "0/3"),
-        ("2", "0/3"),
-        ("4", "3/3"),
-        ("8", "3/3"),
-    ]
-    assert (first.chosen, first.level) == (2, 0.8)
-    lines = {line.name: line.points for line in first.lines}
-    assert [point.hollow for point in lines["addressable, a"]] == [True, True, False, False]
-    assert all(point.y < 0.8 for point in lines["random, a"])
-    assert coverage.by_rank(ClaimView(study, "again")) is None
+def rows(figure, **values):
+    every = csv.DictReader(io.StringIO(figure.csv))
+    return [row for row in every if all(row[name] == value for name, value in values.items())]
+
+
+def numbers(figure, column="y", **values):
+    return [float(row[column]) for row in rows(figure, **values)]
+
+
+def texts(figure):
+    return [each.text for each in ElementTree.fromstring(figure.svg).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def with_facts(tables, **facts):
+    kept = [row for row in table.to_rows(tables["facts"]) if row["name"] not in facts]
+    added = [{"name": name, "value": json.dumps(value)} for name, value in facts.items()]
+    return tables | {"facts": table.from_rows(kept + added)}
+
+
+def test_the_page_and_the_file_hold_the_same_drawing(figures):
+    page = render_report(data_of(PROTOCOL, TABLES))
+    for name in ("rank-ranks", "again-coverage", "again-units", "again-pairs"):
+        paths = re.findall(r'<path d="([^"]*)"', figures[name].svg)
+        assert len(paths) > 5 and [each for each in paths if f'd="{each}"' not in page] == []
+
+
+def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(figures):
+    own = rows(figures["rank-ranks"], panel="S1", series="addressable", member="a")
+    assert [(row["x"], row["passed"]) for row in own] == [("1", "False"), ("2", "False"), ("4", "True"), ("8", "True")]
+    assert {row["needed"] for row in own} == {"0.8"}
+    assert max(numbers(figures["rank-ranks"], series="random")) < 0.8
+    assert [text for text in texts(figures["rank-ranks"]) if "/" in text] == ["0/3", "0/3", "3/3", "3/3"] * 2
+    assert "again-ranks" not in figures
 
 
 @pytest.mark.parametrize(
-    ("claim", "kind"),
+    ("name", "first"),
     [
-        pytest.param("loose", "plot", id="along-one-feature"),
-        pytest.param("anywhere", "strips", id="over-two"),
+        pytest.param("loose-subsets", "0.02", id="along-one-feature"),
+        pytest.param("anywhere-subsets", "anchor=5, side=false", id="over-two"),
     ],
 )
-def test_subsets_are_drawn_by_their_shape(study, claim, kind):
-    assert coverage.by_subset(ClaimView(study, claim)).panels[0].kind == kind
+def test_subsets_are_drawn_by_their_shape(figures, name, first):
+    assert rows(figures[name])[0]["x"] == first
 
 
-def test_the_condition_that_fails_is_marked(study):
-    (grid,) = conditions(ClaimView(study, "strict")).panels
-    assert [row[0] for row in grid.rows if not all(row[1:])] == ["no_patch must fail"]
-
-
-def test_coverage_by_amplitude_counts_the_stored_rows(study):
-    rows = study.select("scores", split="confirm", route="no_patch", stratum="S1", amplitude=0.2)
-    idle, own = errors.by_amplitude(ClaimView(study, "again")).panels[0].lines
-    assert [point.y for point in idle.points] == [1, np.mean(rows["M1"] <= 0.25), 0]
-    assert [point.y for point in own.points] == [1, 1, 1]
+def test_coverage_by_amplitude_counts_the_stored_rows(figures):
+    scores = TABLES["scores"]
+    wanted = {"split": "confirm", "route": "no_patch", "stratum": "S1", "amplitude": 0.2}
+    errors = scores["M1"][np.all([scores[name] == value for name, value in wanted.items()], axis=0)]
+    assert numbers(figures["again-edit-sizes"], panel="S1", series="no_patch") == [1, np.mean(errors <= 0.25), 0]
+    assert numbers(figures["again-edit-sizes"], panel="S1", series="addressable") == [1, 1, 1]
 
 
 def test_errors_by_step_add_up_rows_before_the_root():
     steps = dict(TABLES["steps"])
     steps["squared"], steps["units"] = np.full(table.size(steps), 1.0), np.full(table.size(steps), 1)
     more = steps | {"squared": steps["squared"] * 15, "units": steps["units"] * 3}
-    case = ClaimView(StudyView(data_of(PROTOCOL, TABLES | {"steps": table.stack([steps, more])})), "again")
-    assert {point.y for line in errors.by_step(case).panels[0].lines for point in line.points} == {2}
+    figures = standalone_figures(data_of(PROTOCOL, TABLES | {"steps": table.stack([steps, more])}))
+    assert set(numbers(figures["again-errors"])) == {2}
 
 
 def test_thinning_keeps_the_share_of_wins():
     data = data_of(*table_study(units=5000, idle=0.12))
-    (plot,) = paired.clouds(ClaimView(StudyView(data), "full")).panels
+    cloud = standalone_figures(data)["full-pairs"]
     (pairing,) = data.judgement.claims["full"].trials[0].checkpoints[0].controls[1].pairings
-    assert len(plot.cloud) == 256
-    assert np.mean([point.y > point.x for point in plot.cloud]) == pytest.approx(pairing.worse / 5000, abs=1 / 256)
+    wins = np.greater(numbers(cloud), numbers(cloud, "x"))
+    assert len(wins) == 256 and wins.mean() == pytest.approx(pairing.worse / 5000, abs=1 / 256)
 
 
-def test_the_arena_zooms_to_the_disc_that_the_edit_moves(study):
-    arena = trajectories(ClaimView(study, "again")).panels[0]
-    assert [name for name, _, _ in arena.discs] == ["A"] and "B out of view" in arena.note
-    (_, x, y), edited = arena.discs[0], arena.tracks[2].end
+def test_the_arena_zooms_to_the_disc_that_the_edit_moves_and_is_to_scale(figures):
+    figure = figures["again-typical-unit"]
+    assert "A" in texts(figure) and "B" not in texts(figure)
+    x, y, radius = map(float, re.search(r'<circle cx="(.*?)" cy="(.*?)" r="(.*?)"', figure.svg).groups())
+    track = re.search(r'L([\d.]+) ([\d.]+)"', figure.svg.split("<circle")[1].split('class="p3"')[1])
     # A's true path goes 0.6 right and 0.6 up, and its radius is 0.25.
-    assert (edited[0] - x, y - edited[1]) == pytest.approx((2.4 * arena.radius,) * 2, abs=3)
+    assert (float(track[1]) - x, y - float(track[2])) == pytest.approx((2.4 * radius,) * 2, abs=0.3)
 
 
 def test_a_world_without_discs_gets_its_most_changed_fields():
-    case = ClaimView(StudyView(data_of(PROTOCOL, world_tables(PROTOCOL, discs=False))), "again")
-    assert [plot.y.label for plot in trajectories(case).panels[::3]] == ["A.y", "A.x", "B.x"]
+    figure = standalone_figures(data_of(PROTOCOL, world_tables(PROTOCOL, discs=False)))["again-units"]
+    assert list(dict.fromkeys(row["y_name"] for row in rows(figure))) == ["A.y", "A.x", "B.x"]
+
+
+def test_an_example_says_its_edit_and_calls_the_patched_line_so():
+    tables = world_tables(PROTOCOL, discs=False)
+    drawn = tables["trajectories"]
+    drawn["value"] = drawn["value"] + 0.25 * ((drawn["branch"] == "edited") & (drawn["field"] == "B.x"))
+    said = texts(standalone_figures(data_of(PROTOCOL, tables))["again-typical-unit"])
+    assert "model, patched" in said and any(text.startswith("Edit: B.x +0.25.") for text in said)
+
+
+def test_a_periodic_field_is_drawn_the_short_way_round():
+    tables = with_facts(world_tables(PROTOCOL, discs=False), periods={"A.y": math.tau})
+    drawn = tables["trajectories"]
+    angle = drawn["field"] == "A.y"
+    turning = drawn["value"] + 9 + drawn["step"]
+    # The simulator counts whole turns, and the model gives an angle between -π and π.
+    decoded = np.isin(drawn["branch"], ["patched", "unpatched"])
+    drawn["value"] = np.where(angle, np.where(decoded, np.angle(np.exp(1j * turning)), turning), drawn["value"])
+    figure = standalone_figures(data_of(PROTOCOL, tables))["again-typical-unit"]
+    true, patched = (numbers(figure, y_name="A.y", series=s) for s in ("true future with the edit", "model, patched"))
+    assert np.diff(true) == pytest.approx([1.1] * 6)
+    assert np.subtract(true, patched) == pytest.approx(0.03 * np.arange(7))
 
 
 @pytest.mark.parametrize(
-    ("name", "row"),
+    ("name", "which", "expected"),
     [
-        ("alignment", ["a", "0.729", "0.729"]),
-        ("composition", ["a", "1", "1"]),
-        ("closure", ["a", "100%", "90%", "72.9%", "53.1%"]),
-        ("spectrum", ["a", "40%", "64%", "87%", "98.3%", "99.9%"]),
+        ("alignment", {"x": "a"}, [0.729]),
+        ("composition", {"x": "a"}, [1]),
+        ("closure", {"series": "a"}, [1, 0.9, 0.81]),
+        ("spectrum", {"series": "a"}, [0.4, 0.64, 0.784]),
     ],
 )
-def test_diagnostics_give_their_numbers(study, name, row):
-    assert diagnostic(study, name).panels[-1].rows[0] == row
+def test_diagnostics_give_their_numbers(figures, name, which, expected):
+    assert numbers(figures[f"diagnostic-{name}"], **which)[:3] == pytest.approx(expected)
 
 
-def test_a_sweep_has_a_point_for_each_beta(study):
-    points = diagnostic(study, "sweep").panels[0].lines[0].points
-    assert [point.x for point in points] == [0, 0.5, 1]
-    assert points[0].y > points[1].y > points[2].y
+def test_a_sweep_has_a_point_for_each_beta(figures):
+    which = {"series": "a", "y_name": "median M1"}
+    assert numbers(figures["diagnostic-sweep"], "x", **which) == [0, 0.5, 1]
+    assert np.all(np.diff(numbers(figures["diagnostic-sweep"], **which)) < 0)
+
+
+def test_any_name_gives_a_file_of_its_own_and_stays_text(figures):
+    def name(text):
+        return "=../" + hostile("") + text
+
+    protocol = world_protocol(name)
+    odd = standalone_figures(data_of(protocol, world_tables(protocol, name), name))
+    assert len(odd) == len(figures) and all(re.fullmatch("[a-z0-9_][a-z0-9_-]{0,140}", each) for each in odd)
+    tags = {each.tag.split("}")[1] for figure in odd.values() for each in ElementTree.fromstring(figure.svg).iter()}
+    assert tags == {"svg", "title", "desc", "g", "rect", "path", "circle", "text"}
+    assert not any(cell.startswith("=") for figure in odd.values() for row in rows(figure) for cell in row.values())
 
 
 @pytest.mark.parametrize("values", [[], [0], [5, 5], [-3, 1e-9], [1e308, -1e308], [np.nan], [1e-320], [1, 1 + 1e-15]])
 def test_an_axis_holds_any_values(values):
     axis = axes.linear("", values)
     assert 2 <= len({tick.label for tick in axis.ticks}) == len(axis.ticks) <= 8
-    assert all(0 <= axis.at(value) <= 100 for value in values if np.isfinite(value))
+    assert all(0 <= axis.at(value) <= 1 for value in values if np.isfinite(value))

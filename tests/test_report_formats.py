@@ -58,7 +58,7 @@ def test_markdown_keeps_text_as_text(text):
     ],
 )
 def test_latex_keeps_text_as_text(text, expected):
-    assert f"  {expected} & confirmatory & supported &  & 2 & {expected} \\\\\n" in claims_table(saying(text), "latex")
+    assert f"  {expected} & supported & 2 \\\\\n" in claims_table(saying(text), "latex")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dyneff.core.decisions import Judgement
 from dyneff.core.verdict import Amendment, Difference, Event, Proof, Verdict
+from dyneff.protocol.model import Protocol
 from dyneff.registry.events import Environment
 from dyneff.registry.lock import Lock
 
@@ -39,6 +40,12 @@ class ReportData:
     """False when the binding attempt's scores are not in this workspace, and a repeat's are shown."""
     environment: Environment
     """Of the attempt that is shown."""
+    piloted: Protocol | None = None
+    """The part of the lock's protocol that a pilot ran."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.piloted or self.registration.lock.protocol
 
 
 @dataclass(frozen=True)

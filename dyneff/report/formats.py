@@ -3,48 +3,20 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Literal
 
-from dyneff.core.verdict import Verdict, words
-from dyneff.report.wording import by_role, weaknesses, when
+from dyneff.core.decisions import Judgement
+from dyneff.core.verdict import Verdict
+from dyneff.report.claims_table import ClaimsTable
+from dyneff.report.latex import latex_text
 
 Style = Literal["markdown", "latex", "csv"]
-_HEADINGS = ("Claim", "Role", "Outcome", "Rank", "Passing", "Reason")
-_LATEX = str.maketrans(
-    {sign: "\\" + sign for sign in "{}$&#_%"}
-    # After the end of a row, a bare [ or * would be read as its argument.
-    | {sign: "{" + sign + "}" for sign in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        '"': r"\texttt{\char34}",
-        "→": r"$\rightarrow$",
-        "β": r"$\beta$",
-    }
-)
 
 
-def claims_table(verdict: Verdict, style: Style) -> str:
-    return {"markdown": _markdown, "latex": _latex, "csv": _csv}[style](verdict)
-
-
-def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
-    return [
-        (name, role, words(claim.outcome), str(claim.selected or ""), str(claim.passing), claim.reason)
-        for role, claims in by_role(verdict).items()
-        for name, claim in claims.items()
-    ]
-
-
-def _origin(verdict: Verdict) -> str:
-    if verdict.frozen is None:
-        return "A pilot, not registered."
-    return f"Version {verdict.version}, frozen {when(verdict.frozen)}."
+def claims_table(verdict: Verdict, style: Style, judgement: Judgement | None = None) -> str:
+    """`judgement` is of the verdict's own scores, where they are at hand."""
+    return {"markdown": _markdown, "latex": _latex, "csv": _csv}[style](ClaimsTable(verdict, judgement))
 
 
 def _one_line(text: str) -> str:
@@ -56,33 +28,47 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", re.sub(special, r"\\\g<0>", _one_line(text)))
 
 
-def _markdown(verdict: Verdict) -> str:
-    rows: list[tuple[str, ...]] = [_HEADINGS, ("---", "---", "---", "--:", "--:", "---")]
-    rows += [tuple(map(_markdown_text, row)) for row in _rows(verdict)]
-    lines = [f"**{_markdown_text(verdict.headline)}**", ""]
-    lines += [f"| {' | '.join(row)} |" for row in rows]
-    lines += ["", f"Passing counts checkpoints. {_origin(verdict)} Digest: `{verdict.digest}`"]
-    if notes := weaknesses(verdict):
+def _markdown(table: ClaimsTable) -> str:
+    verdict, columns = table.verdict, table.columns()
+    rows = [["Claim", "Role", *columns, "Reason"]]
+    rows += [
+        [line.name, line.role, *(each[line.name] for each in columns.values()), line.claim.reason]
+        for line in table.lines
+    ]
+    cells = [list(map(_markdown_text, row)) for row in rows]
+    cells.insert(1, ["---"] * len(rows[0]))
+    lines = [f"**{_markdown_text(verdict.headline)}**", "", *(f"| {' | '.join(row)} |" for row in cells)]
+    lines += ["", f"{table.legend()} Digest: `{verdict.digest}`"]
+    if notes := table.notes():
         lines += ["", *(f"- {_markdown_text(note)}" for note in notes)]
     return "\n".join(lines) + "\n"
 
 
 def _latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+    return latex_text(_one_line(text))
 
 
-def _latex(verdict: Verdict) -> str:
-    """A table that needs no package."""
-    rows = ["  " + " & ".join(map(_latex_text, row)) + r" \\" for row in (_HEADINGS, *_rows(verdict))]
-    caption = [f"{verdict.headline}. Passing counts checkpoints.", _origin(verdict), *weaknesses(verdict)]
+def _latex(table: ClaimsTable) -> str:
+    """A table that needs no package. Reasons are left out, so that it fits a page's width."""
+    verdict, columns = table.verdict, table.columns()
+
+    def row(cells: Iterable[str]) -> str:
+        return "  " + " & ".join(map(_latex_text, cells)) + r" \\"
+
+    body = []
+    for role in dict.fromkeys(line.role for line in table.lines):
+        body += [r"  \hline", rf"  \multicolumn{{{len(columns) + 1}}}{{l}}{{\emph{{{role} claims}}}} \\"]
+        names = [line.name for line in table.lines if line.role == role]
+        body += [row([name, *(each[name] for each in columns.values())]) for name in names]
     lines = [
         r"\begin{table}",
-        r"\centering\footnotesize",
-        r"\caption{" + _latex_text(" ".join(caption)) + "}",
-        r"\begin{tabular}{lllrrp{0.3\linewidth}}",
-        *(r"  \hline", rows[0], r"  \hline", *rows[1:], r"  \hline"),
+        r"\caption{" + _latex_text(f"{verdict.headline}. {table.legend()}") + "}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}\smallskip",
+        r"\begin{tabular}{ll" + "r" * (len(columns) - 1) + "}",
+        *(r"  \hline", row(["Claim", *columns]), *body, r"  \hline"),
         r"\end{tabular}",
-        r"\par\smallskip{\scriptsize\texttt{" + verdict.digest + "}}",
+        r"\par\smallskip\raggedright " + _latex_text(" ".join(table.notes())),
+        r"\par\texttt{" + verdict.digest + "}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -93,19 +79,13 @@ def _csv_text(text: str) -> str:
     return re.sub(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""", r"\1'", _one_line(text))
 
 
-def _csv(verdict: Verdict) -> str:
+def csv_table(rows: Iterable[Iterable[object]]) -> str:
     out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    shared = {
-        "study": verdict.study,
-        "version": verdict.version,
-        "study_outcome": verdict.outcome,
-        "standing": verdict.standing,
-        "digest": verdict.digest,
-    }
-    writer.writerow(["claim", "role", "outcome", "selected", "passing", "reason", *shared])
-    for role, claims in by_role(verdict).items():
-        for name, claim in claims.items():
-            row = [_csv_text(name), role, claim.outcome, claim.selected, claim.passing]
-            writer.writerow([*row, _csv_text(claim.reason), *shared.values()])
+    cells = ([_csv_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows(cells)
     return out.getvalue()
+
+
+def _csv(table: ClaimsTable) -> str:
+    records = table.records()
+    return csv_table([records[0], *(record.values() for record in records)])

@@ -1,5 +1,6 @@
 """Templates → HTML. Every value is escaped, and nothing here imports numpy."""
 
+import re
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -40,6 +41,7 @@ def _environment() -> Environment:
         counted=counted,
         sentence=wording.sentence,
         beside=_beside,
+        cited=_cited,
     )
     environment.globals.update(stylesheet=_stylesheet, wording=wording)
     return environment
@@ -47,6 +49,13 @@ def _environment() -> Environment:
 
 def _stylesheet(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _cited(text: str) -> Markup:
+    """With each web address as a link."""
+    parts: list[str] = re.split(r"(https?://[^\s<>\"']*[^\s<>\"'.,;)])", text)
+    parts[1::2] = [Markup('<a href="{0}" rel="noreferrer">{0}</a>').format(url) for url in parts[1::2]]
+    return Markup().join(parts)
 
 
 def _beside(name: str) -> str:

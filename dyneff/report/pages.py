@@ -1,100 +1,88 @@
 """The report of a verdict, and the page of a study that is registered and not yet run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from dyneff.core.decisions import WORST_FIRST, route_results
-from dyneff.report import sql
+from dyneff.core.decisions import route_results
+from dyneff.report import commands, failures, sql
 from dyneff.report.data import Registration, ReportData
 from dyneff.report.doubts import find_doubts
-from dyneff.report.figures import coverage, errors, paired, shapes
-from dyneff.report.figures.conditions import conditions
-from dyneff.report.figures.diagnostics import diagnostics, spectrum
-from dyneff.report.figures.shapes import Figure
-from dyneff.report.figures.trajectories import trajectories
+from dyneff.report.figures import catalogue
+from dyneff.report.figures.inline import Inline, inline
+from dyneff.report.glossary import Glossary
 from dyneff.report.markup import render
-from dyneff.report.views import ClaimView, StudyView
-from dyneff.report.wording import by_role
+from dyneff.report.views import ClaimView, StudyView, claim_views
 
 MOST_NUMBERS = 36_000
 """In the tables of all trials together. With the two limits below, it bounds the size of the page."""
 MOST_TRIALS = 100
 MOST_ILLUSTRATED = 30
 FEW_CLAIMS = 3
-"""Up to this many, all are open and no figure is repeated at the top."""
-_MAKERS = (
-    *(conditions, coverage.by_checkpoint, coverage.by_subset, errors.by_amplitude),
-    *(paired.wins, errors.by_step, paired.clouds, trajectories),
-)
+"""Up to this many, all are open."""
+
+Figures = Mapping[str, catalogue.Drawn[Inline]]
 
 
 def render_report(data: ReportData) -> str:
-    study, verdict = StudyView(data), data.verdict
-    order = [name for claims in by_role(verdict).values() for name in claims]
-    judged = study.judgement.claims
-    cases = [ClaimView(study, name) for name in dict.fromkeys([*order, *judged]) if name in judged]
+    study = StudyView(data)
+    views = claim_views(study, data.verdict)
+    doubts = find_doubts(views)
+    figures = {
+        view.name: catalogue.draw_all(catalogue.of_claim(view, doubts.get(view.name)), inline)
+        for view in views[:MOST_ILLUSTRATED]
+    }
     return render(
         "report.html",
         data=data,
-        verdict=verdict,
+        verdict=data.verdict,
         registration=data.registration,
         protocol=study.protocol,
-        cases={case.name: case for case in cases},
-        few=len(cases) <= FEW_CLAIMS,
-        anchors={case.name: f"claim-{place}" for place, case in enumerate(cases, 1)},
-        doubts=find_doubts(cases),
-        glance=_glance(cases) if len(cases) > FEW_CLAIMS else [],
-        figures={case.name: _figures(case) for case in cases[:MOST_ILLUSTRATED]},
-        diagnostics=diagnostics(study),
-        listed={case.name: _listed(case) for case in cases},
-        detailed=_detailed(cases),
+        glossary=Glossary(study.protocol, data.registration.digest, study.fact("descriptions")),
+        views={view.name: view for view in views},
+        few=len(views) <= FEW_CLAIMS,
+        anchors={view.name: f"claim-{place}" for place, view in enumerate(views, 1)},
+        doubts=doubts,
+        figures=figures,
+        opening=_opening(views, figures),
+        diagnostics=catalogue.draw_all(catalogue.of_diagnostics(study), inline),
+        listed={view.name: _listed(view) for view in views},
+        detailed=_detailed(views),
+        checks=commands.checks(data),
         route_results=route_results,
-        shapes=shapes,
+        failures=failures,
         sql=sql,
     )
 
 
 def render_preregistration(registration: Registration) -> str:
-    return render("preregistration.html", registration=registration, protocol=registration.lock.protocol)
+    protocol = registration.lock.protocol
+    glossary = Glossary(protocol, registration.digest)
+    return render("preregistration.html", registration=registration, protocol=protocol, glossary=glossary)
 
 
-def _figures(case: ClaimView) -> list[Figure]:
-    """Each maker gives None unless the claim has its shape."""
-    ranks = coverage.by_rank(case)
-    found = [ranks]
-    if ranks and case.claim.carrier in case.protocol.carriers:
-        found.append(spectrum(case.study, case.claim.panel, case.claim.carrier or "", case.result.selected))
-    found += [make(case) for make in _MAKERS]
-    return [figure for figure in found if figure]
+def _opening(views: Sequence[ClaimView], figures: Figures) -> list[tuple[str, Inline]]:
+    """Two figures for the top of the page, of the claim about a patch that most gives the outcome."""
+    for view in catalogue.by_interest(views):
+        drawings = figures[view.name].drawings if view.name in figures else {}
+        if kinds := [kind for kind in ("effect", "typical-unit", "errors", "coverage", "wins") if kind in drawings]:
+            return [(view.name, drawings[kind]) for kind in kinds[:2]]
+    return []
 
 
-def _glance(cases: Sequence[ClaimView]) -> list[tuple[str, Figure]]:
-    """The rank sweep that other claims rest on, and what decides the claim that most gives the outcome."""
-    sources = {name for case in cases for name in case.claim.prerequisites}
-    sweeps = ((case.name, coverage.by_rank(case)) for case in sorted(cases, key=lambda case: case.name not in sources))
-    counted = [case for case in cases if case.result.role == cases[0].result.role]
-    lead = min(counted, key=lambda case: (WORST_FIRST.index(case.result.outcome), case.name in sources))
-    makers = [conditions, paired.wins] if lead.fails_on_controls else []
-    found = [(name, figure) for name, figure in sweeps if figure][:1]
-    for make in dict.fromkeys([*makers, coverage.by_checkpoint, paired.wins]):
-        found += [(lead.name, figure)] if (figure := make(lead)) else []
-    return found[:2]
-
-
-def _listed(case: ClaimView) -> list[int]:
+def _listed(view: ClaimView) -> list[int]:
     """The trials that get a line. Those that decide come before any other is kept."""
-    return sorted(list(dict.fromkeys([*case.result.deciding, *range(len(case.result.trials))]))[:MOST_TRIALS])
+    return sorted(list(dict.fromkeys([*view.result.deciding, *range(len(view.result.trials))]))[:MOST_TRIALS])
 
 
-def _detailed(cases: Sequence[ClaimView]) -> set[tuple[str, int]]:
+def _detailed(views: Sequence[ClaimView]) -> set[tuple[str, int]]:
     """The trials that get their tables: each claim's weakest, then the rest of its rank, then others."""
-    trials = [(case, index) for case in cases for index in _listed(case)]
+    trials = [(view, index) for view in views for index in _listed(view)]
     trials.sort(key=lambda t: (t[1] not in t[0].result.deciding[:1], t[1] not in t[0].result.deciding))
     chosen, room = set(), MOST_NUMBERS
-    for case, index in trials:
-        results = case.result.trials[index].checkpoints
+    for view, index in trials:
+        results = view.result.trials[index].checkpoints
         routes = (each for result in results for each in route_results(result).values())
         cost = sum(len(cell.metrics) + 4 for each in routes for cell in each.cells)
         if cost <= room:
-            chosen.add((case.name, index))
+            chosen.add((view.name, index))
             room -= cost
     return chosen

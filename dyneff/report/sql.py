@@ -7,8 +7,6 @@ from dyneff.core.series import Variant, describe
 from dyneff.core.text import sql_name, sql_text
 from dyneff.report.views import ClaimView
 
-CLAIMS = "SELECT * FROM claims;"
-
 
 def _value(value: object) -> str:
     return sql_text(value) if isinstance(value, str) else repr(value).lower()
@@ -18,19 +16,20 @@ def _equal(values: Mapping[str, object]) -> list[str]:
     return [f"{name} = {_value(value)}" for name, value in values.items()]
 
 
-def trial_queries(case: ClaimView, trial: Trial) -> list[str]:
-    key = {"claim": case.name, "rank": trial.rank or 0, "subset": describe(trial.where)}
+def trial_queries(view: ClaimView, trial: Trial) -> list[str]:
+    key = {"claim": view.name, "rank": trial.rank or 0, "subset": describe(trial.where)}
     where = " AND ".join(_equal(key | {"fitted_on": trial.fitted_on}))
-    paired = any(control.must == "be_worse" for control in case.controls)
-    tables = ["cells", *["controls"] * bool(case.controls), *["pairings"] * paired]
-    return [*(f"SELECT * FROM {name} WHERE {where};" for name in tables), _medians(case, trial)]
+    tables = ["cells", "controls"] if view.controls else ["cells"]
+    if any(control.must == "be_worse" for control in view.controls):
+        tables.append("pairings")
+    return [*(f"SELECT * FROM {name} WHERE {where};" for name in tables), _medians(view, trial)]
 
 
-def _medians(case: ClaimView, trial: Trial) -> str:
-    claim, split = case.claim, case.claim.split or ""
+def _medians(view: ClaimView, trial: Trial) -> str:
+    claim, split = view.claim, view.claim.split or ""
     variants = [each.variant for each in route_results(trial.checkpoints[0]).values()]
     subset = _equal({sql_name(name): value for name, value in trial.where.items()})
-    if case.protocol.table:
+    if view.protocol.table:
         checkpoints = ", ".join(_value(result.checkpoint) for result in trial.checkpoints)
         tests = [*_equal({"split": split}), f"checkpoint IN ({checkpoints})", *subset]
         tests.append(f"route IN ({', '.join(_value(each.route) for each in variants)})")
@@ -44,7 +43,7 @@ def _medians(case: ClaimView, trial: Trial) -> str:
         if subset:
             inner = " AND ".join([*_equal({"split": split}), *subset])
             tests.append(f"unit IN (SELECT unit FROM units WHERE {inner})")
-    medians = ", ".join(f"median({sql_name(name)})" for name in case.protocol.metrics_of(claim))
+    medians = ", ".join(f"median({sql_name(name)})" for name in view.protocol.metrics_of(claim))
     return (
         f"SELECT checkpoint, route, stratum, {medians}\nFROM scores WHERE {' AND '.join(tests)}\n"
         "GROUP BY ALL ORDER BY ALL;"

@@ -6,15 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from dyneff.core import table
-from dyneff.core.decisions import CheckpointResult, Trial, route_results
+from dyneff.core.decisions import Cell, CheckpointResult, Trial, route_results
 from dyneff.core.series import SERIES_COLUMNS
+from dyneff.core.verdict import Verdict
 from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
 from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
-from dyneff.protocol.claims import Claim
+from dyneff.protocol.claims import Claim, SmallestOf
 from dyneff.report.data import ReportData
-from dyneff.report.figures.shapes import CHANCE, IDLE, OWN, PENS, TRUE
+from dyneff.report.wording import by_role
 from dyneff.routes import CARRIER_ROUTES
 
 _UNEDITED = ("factual", "sham", "no_patch")
@@ -24,7 +25,7 @@ class StudyView:
     """A data's tables. Each is indexed once, and only if something reads it."""
 
     def __init__(self, data: ReportData) -> None:
-        self.protocol = data.registration.lock.protocol
+        self.protocol = data.protocol
         self.tables, self.judgement = data.tables, data.judgement
 
     @cached_property
@@ -41,6 +42,14 @@ class StudyView:
         for column, value in values.items() if rows else ():
             rows = table.take(rows, rows[column] == value)
         return rows if table.size(rows) else {}
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        return list(self.fact("outputs") or self.fact("fields") or ())
+
+    @cached_property
+    def scales(self) -> dict[str, float]:
+        return dict(self.fact("scales") or self.protocol.scales)
 
     def fact(self, name: str) -> Any:
         rows = self.select("facts", name=name)
@@ -85,6 +94,17 @@ class ClaimView:
         return self.protocol.table is not None or self.claim.route in CARRIER_ROUTES
 
     @property
+    def treatment(self) -> str:
+        """What the claim's route does to the model, for a legend."""
+        if self.patches:
+            return "patched"
+        return "left alone" if self.claim.route in _UNEDITED else "shown the edit"
+
+    @property
+    def selects_rank(self) -> bool:
+        return isinstance(self.claim.rank, SmallestOf)
+
+    @property
     def fails_on_controls(self) -> bool:
         """Whether the claim's own cells would have been enough, in every deciding trial."""
         trials = [self.result.trials[index] for index in self.deciding]
@@ -93,15 +113,21 @@ class ClaimView:
 
     @property
     def beyond_the_model(self) -> bool:
-        """Whether the model fails here even when it is shown the edit, so that no patch is to blame."""
+        """Whether the model fails even when it is shown the edit, and by at least half as much as the patch does."""
         if self.protocol.table or self.claim.route == "native" or self.result.outcome != "not_supported":
             return False
-        trials = (self.result.trials[index] for index in self.deciding)
-        return all(
-            "native" in route_results(trial.checkpoints[0]) and passing_cells(trial, "native") < self.result.require
+        trials = [trial for index in self.deciding if (trial := self.result.trials[index]).outcome == "not_supported"]
+        return bool(trials) and all(
+            "native" in route_results(trial.checkpoints[0])
+            and passing_cells(trial, "native") < self.result.require
+            and 0 < _shortfall(trial, self.claim.route) <= 2 * _shortfall(trial, "native")
             for trial in trials
-            if trial.outcome == "not_supported"
         )
+
+    @property
+    def negatives(self) -> list[str]:
+        """The routes that the claim's own must beat."""
+        return list(dict.fromkeys(each.route for each in self.controls if each.must in ("fail", "be_worse")))
 
     @cached_property
     def rivals(self) -> list[str]:
@@ -110,14 +136,12 @@ class ClaimView:
         routes += [control.route for control in self.controls if control.route == self.baseline]
         return [name for name in dict.fromkeys((*routes, *self.claim.beside)) if name != self.claim.route]
 
-    def pen(self, route: str) -> int:
-        """The routes that most claims share keep one look throughout the report."""
-        if route == self.claim.route:
-            return OWN
-        fixed = {} if self.protocol.table else {"no_patch": IDLE, "random": CHANCE, "native": TRUE}
-        others = [name for name in self.rivals if name not in fixed]
-        free = [pen for pen in range(1, PENS) if pen not in fixed.values()]
-        return fixed.get(route) or free[(others.index(route) if route in others else 0) % len(free)]
+
+def claim_views(study: StudyView, verdict: Verdict) -> list[ClaimView]:
+    """Confirmatory claims first."""
+    order = [name for claims in by_role(verdict).values() for name in claims]
+    judged = study.judgement.claims
+    return [ClaimView(study, name) for name in dict.fromkeys([*order, *judged]) if name in judged]
 
 
 def passing_cells(trial: Trial, route: str) -> int:
@@ -125,6 +149,16 @@ def passing_cells(trial: Trial, route: str) -> int:
     return sum(all(cell.passed for cell in route_results(each)[route].cells) for each in trial.checkpoints)
 
 
+def share_needed(cell: Cell) -> float:
+    return cell.needed / cell.units
+
+
 def telling_checkpoint(trial: Trial) -> CheckpointResult:
     """The first that fails, or else the first."""
     return min(trial.checkpoints, key=lambda result: result.passed)
+
+
+def _shortfall(trial: Trial, route: str) -> int:
+    """The units that a route lacks, over all its cells."""
+    cells = (cell for each in trial.checkpoints for cell in route_results(each)[route].cells)
+    return sum(max(0, cell.needed - cell.passing) for cell in cells)

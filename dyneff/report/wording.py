@@ -1,28 +1,18 @@
 """The words and number formats that all pages share."""
 
 import math
+from collections.abc import Sequence
 
 from dyneff.core.decisions import ClaimSummary, Role, Trial
 from dyneff.core.series import describe
-from dyneff.core.verdict import Verdict, words
+from dyneff.core.verdict import Summary, Verdict, words
 from dyneff.protocol.claims import Control
-from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import metrics_in, routes_of
-from dyneff.routes import ROUTES
 
 STANDINGS = {
-    "preregistered": "The rules were frozen before any confirmation score was stored.",
+    "preregistered": "The rules were frozen before this workspace stored any confirmation score.",
     "self_reported": "The rules were frozen, but the scores rest on the author's word.",
     "post_hoc": "Results had been seen that could have shaped the rules, so this is no confirmatory test.",
     "exploratory": "Nothing here is a confirmatory test.",
-}
-_TERMS = {
-    **{name: route.meaning for name, route in ROUTES.items()},
-    "M1": "error of the edited value at the anchor",
-    "M2": "error of the derived features at the anchor",
-    "M3": "error of the imagined future",
-    "M4": "largest error at the anchor among the values that were not edited",
-    "M5": "largest breach of the world's own laws",
 }
 
 
@@ -72,16 +62,19 @@ def place(trial: Trial) -> str:
     return f"At {name}. " if (name := trial_name(trial)) else ""
 
 
-def terms(protocol: Protocol) -> dict[str, str]:
-    """The meaning of each built-in route and metric that the claims use."""
-    routes = {route for claim in protocol.claims.values() for route in routes_of(protocol, claim)}
-    used = (routes | metrics_in(protocol)) - set(protocol.metrics)
-    return {name: meaning for name, meaning in _TERMS.items() if name in used}
+def joined(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def weaknesses(verdict: Verdict) -> list[str]:
     notes = (*verdict.standing_reasons, *(caveat.text for caveat in verdict.caveats))
     return list(dict.fromkeys(map(sentence, notes)))
+
+
+def other_verdicts(verdict: Verdict) -> dict[str, Summary]:
+    """Those that stand beside the recorded one, by their headings."""
+    beside = {"Today's judge": verdict.rejudged, "Original rules": verdict.original}
+    return {heading: summary for heading, summary in beside.items() if summary}
 
 
 def role_of(verdict: Verdict, claim: ClaimSummary) -> Role:
@@ -113,4 +106,4 @@ def tally(verdict: Verdict) -> str:
         for outcome in ("supported", "not_supported", "inconclusive")
         if (count := sum(each == outcome for each in outcomes))
     ]
-    return f"Of {len(outcomes)} {role} claims, {', '.join(parts[:-1])} and {parts[-1]}."
+    return f"Of {len(outcomes)} {role} claims, {joined(parts)}."

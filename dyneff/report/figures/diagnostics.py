@@ -1,6 +1,7 @@
 """Figures of the measurements that are reported and never judged."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,19 +13,13 @@ from dyneff.judge.claims import selected_ranks
 from dyneff.protocol.claims import Diagnostic
 from dyneff.protocol.setup import Borrowed
 from dyneff.protocol.variants import claim_ranks
-from dyneff.report.figures import axes
-from dyneff.report.figures.shapes import MOST_STEPS, PENS, Figure, Key, Line, Numbers, Plot, Point
+from dyneff.report.drawing import axes
+from dyneff.report.drawing.shapes import OWN, PENS, Figure, Key, Line, Mark, Plot, Point, Row, Strips, thinned
 from dyneff.report.views import StudyView
 from dyneff.report.wording import number, percent
 
 Curves = Mapping[str, list[Point]]
 _BROKEN = "A value that is not finite counts against the median."
-
-
-def diagnostics(study: StudyView) -> list[Figure]:
-    """Figures of one height go side by side."""
-    figures = [diagnostic(study, name) for name in study.protocol.diagnostics]
-    return sorted(figures, key=lambda figure: (figure.layout, -len(figure.panels)))
 
 
 def diagnostic(study: StudyView, name: str) -> Figure:
@@ -41,11 +36,11 @@ def diagnostic(study: StudyView, name: str) -> Figure:
     if figure is None:
         why = "The claim that it takes its rank from selected none." if item.rank and not rank else ""
         return Figure(name, f"Not measured. {why}", [])
-    return Figure(f"{name}: {figure.title}", figure.caption, figure.panels, figure.keys, figure.layout)
+    return replace(figure, title=f"{name}: {figure.title}")
 
 
 def _lines(curves: Curves, markers: bool = False) -> list[Line]:
-    return [Line(pen % PENS, points, name, markers) for pen, (name, points) in enumerate(curves.items())]
+    return [Line(pen % PENS, points, name, markers=markers) for pen, (name, points) in enumerate(curves.items())]
 
 
 def _keys(curves: Curves) -> list[Key]:
@@ -56,10 +51,10 @@ def _median(values: Array, broken_as: float) -> float:
     return median_of(np.where(np.isfinite(values), values, broken_as))
 
 
-def _shares(curves: Curves, name: str, stops: list[int]) -> Numbers:
+def _shares(curves: Curves, name: str, stops: list[int]) -> list[list[str]]:
     values = {label: {point.x: point.y for point in points} for label, points in curves.items()}
     rows = [[label, *(percent(at.get(x, np.nan)) for x in stops)] for label, at in values.items()]
-    return Numbers(["Checkpoint", *(f"{name} {stop}" for stop in stops)], rows)
+    return [["Checkpoint", *(f"{name} {stop}" for stop in stops)], *rows]
 
 
 def spectrum(study: StudyView, panel: str, carrier: str, chosen: int | None = None) -> Figure | None:
@@ -77,8 +72,9 @@ def spectrum(study: StudyView, panel: str, carrier: str, chosen: int | None = No
         "How much of the hidden difference each rank captures",
         f"Panel {panel}, carrier {source}: the share of the second moment of the hidden differences on the "
         "fit split that lies in the first singular vectors. A large share is not yet an effect.",
-        [Plot("", across, up, _lines(curves), chosen=chosen), _shares(curves, "rank", stops)],
+        [Plot("", across, up, _lines(curves), chosen=chosen)],
         _keys(curves),
+        table=_shares(curves, "rank", stops),
     )
 
 
@@ -105,32 +101,33 @@ def _closure(rows: table.Table, setting: str) -> Figure:
     for (checkpoint, step), each in table.group(rows, ["checkpoint", "step"]).items():
         curves.setdefault(checkpoint, []).append(Point(step, _median(rows["value"][each], -np.inf)))
     last = int(rows["step"].max())
-    thinned = {name: points[:: 1 + last // MOST_STEPS] for name, points in curves.items()}
-    plot = Plot("", axes.whole("steps after the anchor", last), axes.shares("median share", [0]), _lines(thinned))
+    drawn = {name: thinned(points) for name, points in curves.items()}
+    plot = Plot("", axes.whole("steps after the anchor", last), axes.shares("median share", [0]), _lines(drawn))
     return Figure(
         "How much of the effect stays in the carrier",
         f"{setting} The share of the patch's effect on the hidden state that is still inside the carrier. " + _BROKEN,
-        [plot, _shares(curves, "step", sorted({0, min(1, last), last // 2, last}))],
+        [plot],
         _keys(curves),
+        table=_shares(curves, "step", sorted({0, min(1, last), last // 2, last})),
     )
 
 
 def _single(rows: table.Table, kind: str, setting: str) -> Figure:
     """One number for each checkpoint: over all its units, then in each stratum."""
-    title, heading = "How well the patch points along the true difference", "Median cosine"
+    title, label, ends = "How well the patch points along the true difference", "median cosine", [0.0, 1.0]
     caption = f"{setting} A cosine of 1 is the same direction. {_BROKEN}"
     if kind == "composition":
-        title, heading = "Whether a joint patch is the sum of its parts", "Largest gap"
+        title, label, ends = "Whether a joint patch is the sum of its parts", "largest gap", [0.0]
         caption = f"{setting} The gap between a joint patch and its single patches less the zero-edit patch."
 
-    def summary(values: Array) -> str:
-        if not len(values):
-            return "–"
-        return number(float(values.max()) if kind == "composition" else _median(values, -np.inf))
+    def row(name: str, values: Array) -> Row:
+        value = float(values.max()) if kind == "composition" else _median(values, -np.inf)
+        return Row(name, [Mark(OWN, value, label)], number(value))
 
-    strata = sorted(set(rows["stratum"].tolist()))
     lines = []
     for (checkpoint,), each in table.group(rows, ["checkpoint"]).items():
         values, within = rows["value"][each], rows["stratum"][each]
-        lines.append([checkpoint, summary(values), *(summary(values[within == name]) for name in strata)])
-    return Figure(title, caption, [Numbers(["Checkpoint", heading, *(f"in {s}" for s in strata)], lines)])
+        lines.append(row(checkpoint, values))
+        if len(strata := sorted(set(within.tolist()))) > 1:
+            lines += [row(f"{checkpoint}, {name}", values[within == name]) for name in strata]
+    return Figure(title, caption, [Strips(axes.linear(label, [*ends, *(r.marks[0].value for r in lines)]), lines)])

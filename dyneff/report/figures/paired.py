@@ -4,52 +4,54 @@ import numpy as np
 
 from dyneff.core.decisions import Pairing
 from dyneff.core.world import Array
-from dyneff.report.figures import axes
-from dyneff.report.figures.shapes import MOST_PANELS, OWN, Figure, Key, Mark, Plot, Point, Row, Strips
+from dyneff.report.drawing import axes
+from dyneff.report.drawing.shapes import OWN, Figure, Key, Mark, Plot, Point, Row, Strips
 from dyneff.report.views import ClaimView, telling_checkpoint
 from dyneff.report.wording import percent, place
 
 MOST_DOTS = 256
+MOST_CLOUDS = 12
 
 
-def wins(case: ClaimView) -> Figure | None:
-    if case.focus is None:
+def wins(view: ClaimView) -> Figure | None:
+    if view.focus is None:
         return None
-    trial = case.result.trials[case.focus]
-    grouped: dict[tuple[int, str, str], list[Pairing]] = {}
+    trial = view.result.trials[view.focus]
+    grouped: dict[tuple[int, str, str], list[tuple[str, Pairing]]] = {}
     for result in trial.checkpoints:
         for index, control in enumerate(result.controls):
             for pairing in control.pairings:
-                grouped.setdefault((index, control.variant.route, pairing.metric), []).append(pairing)
+                key = index, control.variant.route, pairing.metric
+                grouped.setdefault(key, []).append((f"{result.checkpoint}, {pairing.stratum}", pairing))
     rows = [
         Row(
             f"{route}, {metric}",
-            [Mark(OWN, each.worse / each.units, not each.held) for each in pairings],
-            f"{sum(each.held for each in pairings)} of {len(pairings)} hold",
-            all(each.held for each in pairings),
-            case.controls[index].fraction,
+            [Mark(OWN, each.worse / each.units, route, member, each.held) for member, each in pairings],
+            f"{sum(each.held for _, each in pairings)} of {len(pairings)} hold",
+            all(each.held for _, each in pairings),
+            sorted({each.needed / each.units for _, each in pairings}),
         )
         for (index, route, metric), pairings in grouped.items()
     ]
     if not rows:
         return None
-    values = [value for row in rows for value in (row.level or 0, *(mark.value for mark in row.marks))]
+    values = [value for row in rows for value in (*row.needed, *(mark.value for mark in row.marks))]
     return Figure(
         "How often each control is worse",
         f"{place(trial)}One mark for each checkpoint and stratum. The upright line is the share needed.",
-        [Strips(axes.shares(f"units in which the control is worse than {case.claim.route}", values), rows)],
+        [Strips(axes.shares(f"units in which the control is worse than {view.claim.route}", values), rows)],
         [Key(OWN, "holds", line=False), Key(OWN, "does not hold", line=False, hollow=True)],
     )
 
 
-def clouds(case: ClaimView) -> Figure | None:
-    controls = (each for each in case.controls if each.must == "be_worse")
+def clouds(view: ClaimView) -> Figure | None:
+    controls = (each for each in view.controls if each.must == "be_worse")
     pairs = list(dict.fromkeys((each.route, metric) for each in controls for metric in each.metrics or ()))
-    if case.focus is None or not pairs:
+    if view.focus is None or not pairs:
         return None
-    trial = case.result.trials[case.focus]
+    trial = view.result.trials[view.focus]
     checkpoint = telling_checkpoint(trial).checkpoint
-    scores = case.scores(case.focus, list(dict.fromkeys(route for route, _ in pairs)))
+    scores = view.scores(view.focus, list(dict.fromkeys(route for route, _ in pairs)))
 
     def values(route: str, metric: str) -> Array:
         rows = np.concatenate([scores.rows(checkpoint, route, stratum) for stratum in scores.strata])
@@ -57,17 +59,19 @@ def clouds(case: ClaimView) -> Figure | None:
         return np.where(eligible, scores.evidence.values(metric, rows), np.nan)
 
     plots, units = [], 0
-    for route, metric in pairs[: MOST_PANELS + 1]:
-        both = np.stack([values(case.claim.route, metric), values(route, metric)])
+    for route, metric in pairs[:MOST_CLOUDS]:
+        both = np.stack([values(view.claim.route, metric), values(route, metric)])
         units = both.shape[1]
         both = both[:, np.isfinite(both).all(axis=0)]
         title = f"{metric}: worse in {percent(int((both[1] > both[0]).sum()) / units)}"
-        plots.append(_cloud(title, case.claim.route, route, _thin(both)))
+        plots.append(_cloud(title, view.claim.route, route, _thin(both)))
     caption = f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit, and above the diagonal "
     caption += "the control is worse. Broken units are not drawn, and far outliers sit on the edge."
+    if len(pairs) > MOST_CLOUDS:
+        caption += f" These are the first {MOST_CLOUDS} of {len(pairs)} comparisons."
     if units > MOST_DOTS:
         caption += f" Thinned to {MOST_DOTS} of {units:,} units, evenly spaced in order of the difference."
-    return Figure("Each unit against its controls", caption, plots, layout="wide" * (len(plots) > 2))
+    return Figure("Each unit against its controls", caption, plots, layout="wide" if len(plots) > 2 else "half")
 
 
 def _thin(both: Array) -> Array:

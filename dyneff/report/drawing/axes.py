@@ -1,4 +1,4 @@
-"""Axes: values → places from 0 to 100, and round ticks."""
+"""Axes: values → places from 0 to 1, and round ticks."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -24,14 +24,13 @@ class Axis:
     high: float
     ticks: Sequence[Tick]
     warp: Callable[[float], float] = float
+    names: Sequence[str] = ()
+    """Of the categories, on an axis that has them."""
 
     def at(self, value: float) -> float:
         """A value beyond an end is placed on it."""
         low, high = self.warp(self.low), self.warp(self.high)
-        return round(100 * (self.warp(min(max(value, self.low), self.high)) - low) / (high - low), 1)
-
-    def down(self, value: float) -> float:
-        return round(100 - self.at(value), 1)
+        return (self.warp(min(max(value, self.low), self.high)) - low) / (high - low)
 
 
 def _finite(values: Iterable[float]) -> list[float]:
@@ -81,5 +80,5 @@ def logarithmic(label: str, low: float, high: float, base: int = 10) -> Axis:
 def categories(label: str, names: Sequence[str], under: Sequence[str] = ()) -> Axis:
     """Evenly spaced, at 0, 1, 2 and so on. A crowded axis names only some."""
     ticks = [Tick(place, name, under[place] if under else "") for place, name in enumerate(names)]
-    room = 42 // (1 + max(len(text) for text in (*names, *under)))
-    return Axis(label, -0.5, len(names) - 0.5, ticks[:: math.ceil(len(names) / max(room, 1))])
+    room = 36 // (1 + max(len(text) for text in (*names, *under)))
+    return Axis(label, -0.5, len(names) - 0.5, ticks[:: math.ceil(len(names) / max(room, 1))], names=names)

@@ -1,0 +1,34 @@
+"""A table of tiles, each as deep in colour as its share."""
+
+from dyneff.report.drawing.canvas import Canvas, fit, width_of
+from dyneff.report.drawing.shapes import OWN, Grid
+
+TILE_WIDTH, TILE_HEIGHT, LEAST_WIDTH = 46, 32, 260
+
+
+def draw_grid(grid: Grid) -> Canvas:
+    rows = list(dict.fromkeys(tile.row for tile in grid.tiles))
+    columns = list(dict.fromkeys(tile.column for tile in grid.tiles))
+    left = 8 + min(max(map(width_of, (*rows, grid.rows))), 90)
+    width = min(max(TILE_WIDTH, (LEAST_WIDTH - left - 2) / len(columns)), 2 * TILE_WIDTH)
+    canvas = Canvas(max(left + width * len(columns) + 2, LEAST_WIDTH), 0)
+    top = canvas.heading(grid.title) + 4
+    bottom = top + TILE_HEIGHT * len(rows)
+    for tile in grid.tiles:
+        x, y = left + width * columns.index(tile.column), top + TILE_HEIGHT * rows.index(tile.row)
+        depth = f"{0.04 + 0.4 * tile.share:.2f}"
+        box = {"x": x + 1, "y": y + 1, "width": width - 2, "height": TILE_HEIGHT - 2}
+        canvas.add("rect", canvas.group(OWN), fill="currentColor", opacity=depth, **box)
+        if tile.chosen:
+            canvas.add("rect", canvas.group("ink"), stroke="currentColor", stroke_width=2, **box)
+        weight = "bold" if tile.passed else "normal"
+        canvas.write("ink", [(x + width / 2, y + 10, f"{tile.share:.0%}")], "middle", font_weight=weight)
+        canvas.write("ink", [(x + width / 2, y + 22, fit(tile.text, width))], "middle", font_size=9.5)
+    names = [(0.0, top + TILE_HEIGHT * (at + 0.5), fit(name, left - 8)) for at, name in enumerate(rows)]
+    canvas.write("ink", names)
+    names = [(left + width * (at + 0.5), bottom + 9, fit(name, width - 2)) for at, name in enumerate(columns)]
+    canvas.write("ink", names, "middle")
+    canvas.write("quiet", [(0, bottom + 9, grid.rows)])
+    canvas.write("quiet", [(left + width * len(columns) / 2, bottom + 23, grid.columns)], "middle")
+    canvas.height = bottom + 31
+    return canvas

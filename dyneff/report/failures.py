@@ -1,0 +1,120 @@
+"""What went wrong in a trial, in plain sentences: one for the claim's own route, and one for each control."""
+
+from collections.abc import Sequence
+
+from dyneff.core.decisions import Cell, ControlResult, Trial
+from dyneff.core.text import counted
+from dyneff.protocol.claims import Control
+from dyneff.report.views import ClaimView
+from dyneff.report.wording import joined, number, place, trial_name
+
+
+def failures(view: ClaimView, trial: Trial) -> list[str]:
+    """Each gives its numbers for the first checkpoint that it names."""
+    sentences, own = [], view.claim.route
+    short = {each.checkpoint: each.cells for each in trial.checkpoints if not all(c.passed for c in each.cells)}
+    if short:
+        subject = f"The patch ({own})" if view.patches and not view.protocol.table else f"The route {own}"
+        sentences.append(f"{subject} fell short {_where(list(short), trial)} {_missed(next(iter(short.values())))}.")
+    for index, control in enumerate(view.controls):
+        failed = {each.checkpoint: each.controls[index] for each in trial.checkpoints if not each.controls[index].held}
+        if failed and (control.route, control.must) != (own, "pass"):
+            first = next(iter(failed.values()))
+            lead = f"The control {control.route} {_unmet(control, first, own)} {_where(list(failed), trial)}"
+            sentences.append(f"{lead} {control_detail(first)}.")
+    return sentences
+
+
+def tally(view: ClaimView, trial: Trial) -> str:
+    if trial.outcome == "inconclusive":
+        return trial.reason
+    return f"{trial.passing} of {counted(len(trial.checkpoints), 'checkpoint')} pass, and {view.result.require} must"
+
+
+def headline(view: ClaimView) -> str:
+    """The result, without its causes."""
+    if view.focus is None or view.result.outcome != "not_supported":
+        return view.result.reason
+    trial = view.result.trials[view.focus]
+    lead = "No rank passes. " if view.selects_rank else ""
+    return lead + (f"At {name}, " if (name := trial_name(trial)) else "") + tally(view, trial)
+
+
+def verdict_on(view: ClaimView) -> str:
+    """Why a claim that is not supported is not, in brief."""
+    if view.focus is None or view.result.outcome != "not_supported":
+        return view.result.reason
+    trial = view.result.trials[view.focus]
+    first, *more = failures(view, trial)
+    others = f" Also unmet: {counted(len(more), 'more condition')}." if more else ""
+    return f"{place(trial)}{first}{others}"
+
+
+def control_detail(result: ControlResult) -> str:
+    """What a control did on one checkpoint, whether or not that was enough."""
+    if result.must == "pass":
+        return _missed(result.cells)
+    if result.must == "fail":
+        return _passed_anyway(result)
+    if result.must == "be_worse":
+        return _compared(result)
+    if result.gap is None:
+        return f"its gap to {result.to} was not finite"
+    if broken := sum(cell.broken for cell in result.cells):
+        return f"{broken:,} of its units were broken"
+    return f"its largest gap to {result.to} was {number(result.gap)}, where {number(result.tolerance)} is allowed"
+
+
+def _unmet(control: Control, result: ControlResult, own: str) -> str:
+    if control.must == "pass":
+        return "should have passed, but fell short"
+    if control.must == "fail":
+        passed = all(cell.passed for cell in result.cells)
+        return f"should have failed, but {'passed too' if passed else 'came too near to passing'}"
+    if control.must == "be_worse":
+        return f"should have done worse than {own}, unit by unit, but kept up with it too well"
+    return f"should have matched {control.to}, but differed from it"
+
+
+def _where(checkpoints: Sequence[str], trial: Trial) -> str:
+    if len(checkpoints) == 1:
+        return f"on checkpoint {checkpoints[0]}:"
+    count = len(trial.checkpoints)
+    which = "every checkpoint" if len(checkpoints) == count else f"{len(checkpoints)} of {count} checkpoints"
+    return f"on {which}. On {checkpoints[0]},"
+
+
+def _missed(cells: Sequence[Cell]) -> str:
+    cell = min(cells, key=lambda each: (each.passed, each.passing - each.needed))
+    units = f"of {cell.units:,} units in stratum {cell.stratum}"
+    if cell.broken:
+        return f"{cell.broken:,} {units} were broken, and none may be"
+    text = f"{cell.passing:,} {units} met the thresholds, where {cell.needed:,} must"
+    if cell.passing < cell.needed:
+        name, metric = max(cell.metrics.items(), key=lambda item: item[1].failing)
+        return f"{text}; {metric.failing:,} missed on {name}"
+    return text if cell.passed else f"{text}, but a median missed its threshold"
+
+
+def _passed_anyway(result: ControlResult) -> str:
+    cell = min(result.cells, key=lambda each: each.passing + each.broken - each.needed)
+    met = "met the thresholds or were broken" if cell.broken else "met the thresholds"
+    count = f"{cell.passing + cell.broken:,} of its {cell.units:,} units"
+    if result.held:
+        return f"only {count} in stratum {cell.stratum} {met}"
+    if cell.passing + cell.broken < cell.needed:
+        return f"{count} in stratum {cell.stratum} {met}, which is too many to be sure that it fails"
+    if len(result.cells) > 1:
+        return f"even in its weakest stratum, {cell.stratum}, {count} {met}, and {cell.needed:,} count as a pass"
+    return f"{count} {met}, and {cell.needed:,} count as a pass"
+
+
+def _compared(result: ControlResult) -> str:
+    pairing = min(result.pairings, key=lambda each: (each.held, each.worse - each.needed))
+    only = "only " if pairing.worse < pairing.needed else ""
+    text = f"it was worse on {pairing.metric} in {only}{pairing.worse:,} of {pairing.units:,} units in stratum "
+    text += f"{pairing.stratum}, where {pairing.needed:,} are needed"
+    if not pairing.held and pairing.worse >= pairing.needed:
+        medians = joined([number(pairing.control_median), number(pairing.median)])
+        text += f", but its median was not the worse of {medians}"
+    return text
