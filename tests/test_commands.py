@@ -192,7 +192,11 @@ def test_calibrate_prints_yaml_that_works(tmp_path):
 
 def test_init_runs_as_printed_and_replaces_nothing(tmp_path):
     commands = dyneff.init("007", "table", workspace=tmp_path).commands
-    assert [run(["-C", str(tmp_path), *each.split()[1:]]) for each in commands] == [0, 12]
+    assert [each.split()[1] for each in commands if "example-scores.csv" in each] == ["pilot"]
+    header, *rows = (tmp_path / "example-scores.csv").read_text().splitlines()
+    own = [f"{start}1,{last}1" for start, last in (row.rsplit(",", 1) for row in rows)]
+    (tmp_path / "YOUR-SCORES.csv").write_text("\n".join([header, *own]))
+    assert [run(["-C", str(tmp_path), *each.split()[1:]]) for each in commands] == [0, 0, 12]
     (tmp_path / "007.yaml").write_text("mine")
     with pytest.raises(dyneff.InputError, match="other content"):
         dyneff.init("007", "table", workspace=tmp_path)

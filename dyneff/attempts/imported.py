@@ -38,11 +38,12 @@ class Imported:
     notes: list[str]
 
 
-def import_scores(draft: Draft, given: PathLike) -> Imported:
+def import_scores(draft: Draft, given: PathLike, piloted: Protocol | None = None) -> Imported:
+    """Only rows that the claims use are kept: for a pilot, the claims that it runs."""
     path: Path = draft.workspace / given
     if not path.is_file():
         raise InputError(f"--scores {given}: there is no such file")
-    protocol, before = draft.source.protocol, digest_file(path)
+    protocol, before = piloted or draft.source.protocol, digest_file(path)
     scores, notes = read_scores(path, str(given), protocol)
     if digest_file(path) != before:
         raise InputError(f"{given} changed while it was being read: wait until it is written")
@@ -69,12 +70,14 @@ def store_scores(running: Running, protocol: Protocol, imported: Imported, compl
             running.notes.append(
                 f"the last file differs in {counted(differing, 'row')} already stored, which were kept"
             )
-    marks, count = (imported.file, *_marks(protocol, tables["scores"])), table.size(tables["scores"])
-    running.drew(
-        [UnitsUsed(split="imported rows", role="confirmation", count=count, digest=imported.file, marks=marks)], []
-    )
+    running.drew(scores_used(protocol, tables["scores"], imported.file, "confirmation"), [])
     running.expose()
     return tables
+
+
+def scores_used(protocol: Protocol, scores: Table, file: str, role: str) -> list[UnitsUsed]:
+    marks = (file, *_marks(protocol, scores))
+    return [UnitsUsed(split="imported rows", role=role, count=table.size(scores), digest=file, marks=marks)]
 
 
 def _marks(protocol: Protocol, scores: Table) -> list[str]:

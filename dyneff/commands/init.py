@@ -17,7 +17,11 @@ Template = Literal["paper", "own-model", "table"]
 _STEPS = {
     "paper": ["dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
     "own-model": ["python train.py", "dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
-    "table": ["dyneff register {name}.yaml", "dyneff verify {name} --scores example-scores.csv"],
+    "table": [
+        "dyneff pilot {name}.yaml --scores example-scores.csv",
+        "dyneff register {name}.yaml",
+        "dyneff verify {name} --scores YOUR-SCORES.csv",
+    ],
 }
 
 

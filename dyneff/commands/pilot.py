@@ -1,80 +1,70 @@
 """`pilot`: run a protocol before it is frozen, without its confirmation splits."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from dyneff.attempts.computed import EarlierWork, execute, prepare
-from dyneff.attempts.recorder import attempt
+from dyneff.attempts.imported import import_scores, scores_used
+from dyneff.attempts.recorder import Running, attempt
 from dyneff.core.errors import InputError
-from dyneff.core.verdict import Caveat, Verdict
-from dyneff.engine.compute import LOCAL, Compute, fixed_seeds, require_world
-from dyneff.engine.jobs import Ideal
-from dyneff.protocol.claims import RankFrom
+from dyneff.core.files import write_file
+from dyneff.engine.compute import LOCAL, Compute, fixed_seeds
+from dyneff.judge.claims import judge
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import splits_used
-from dyneff.registry.lock import Lock
-from dyneff.registry.workspace import PathLike, command, read_draft, turn
-from dyneff.rehearsal.rehearse import inspect_models
-from dyneff.report.data import Registration, ReportData
-from dyneff.verdicts.assemble import publish
-from dyneff.verdicts.publish import page_path
-from dyneff.verdicts.results import database_path
-from dyneff.verdicts.timeline import timeline
+from dyneff.registry.study import Study
+from dyneff.registry.workspace import Draft, PathLike, command, read_draft, turn
+from dyneff.verdicts.assemble import Judged, publish
+from dyneff.verdicts.pilots import Pilot, lock_path, piloted
+from dyneff.verdicts.result import Result
 
 
 @command
-def pilot(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL) -> Verdict:
+def pilot(
+    file: PathLike, *, scores: PathLike | None = None, workspace: PathLike = ".", compute: Compute = LOCAL
+) -> Result:
     """An exploratory verdict. The ledger records the units and checkpoints that it used."""
     draft = read_draft(file, workspace)
-    whole = require_world(draft, "pilot")
-    protocol, digest = _without_confirmation(whole), draft.lock.digest
+    protocol = piloted(draft.source.protocol)
+    if protocol.table and scores is None:
+        raise InputError(f"{protocol.name} is a table study: give scores to try it on with --scores FILE")
+    if protocol.world and scores is not None:
+        raise InputError(f"--scores is for table studies, and {protocol.name} runs its own models")
     draft.require_files()
-    with turn(draft.workspace, protocol.name) as study, compute.pool(draft, protocol) as pool:
-        with attempt(study, compute.device, pool.workers, purpose="pilot", version=None, digest=digest) as running:
-            execution = prepare(pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), EarlierWork())
-            pool.map("", [Ideal(next(iter(execution.drawn.units.values()))[0], ())])
-            for warning in draft.source.document.error(
-                inspect_models(pool, execution.drawn, execution.weights)[1]
-            ).problems:
-                print(f"`register` would refuse: {warning}", file=sys.stderr)
-            rows = running.finish(*execute(running, execution))
-        left_out = [name for name in whole.claims if name not in protocol.claims]
-        text = f"Not run, as they need a confirmation split: {', '.join(left_out)}."
-        verdict = Verdict(
-            study=protocol.name,
-            title=protocol.title,
-            version=None,
-            digest=digest,
-            frozen=None,
-            outcome=rows.judgement.outcome,
-            standing="exploratory",
-            standing_reasons=("This is a pilot: nothing was frozen, and no confirmation unit was drawn.",),
-            claims=rows.judgement.summaries(),
-            caveats=(Caveat(kind="attempts", text=text),) if left_out else (),
-            report=page_path(protocol.name, "pilot"),
-            database=study.relative(database_path(study, rows.attempt.id)),
-            rollouts=running.rollouts,
+    with turn(draft.workspace, protocol.name) as study:
+        rows = (
+            _computed(study, draft, protocol, compute) if scores is None else _imported(study, draft, protocol, scores)
         )
-        lock = Lock(protocol=_without_confirmation(draft.lock.protocol), files=draft.lock.files)
-        history = Registration(lock, digest, None, None, (), (), timeline(study), None)
-        return publish(
-            study, ReportData(history, verdict, rows.judgement, rows.tables, True, rows.attempt.environment), "pilot"
-        )
+        data = Pilot(study, rows.attempt).data_of(draft.lock, rows.tables, rows.judgement, rows.attempt.result.rollouts)
+        publish(study, data, "pilot")
+        return Result.of(data)
 
 
-def _without_confirmation(protocol: Protocol) -> Protocol:
-    claims = {
-        name: claim.plain() | {"role": "exploratory"}
-        for name, claim in protocol.claims.items()
-        if not any(protocol.confirms(protocol.claims[each].split) for each in protocol.with_needs([name]))
-    }
-    if not claims:
-        raise InputError(
-            "every claim needs a confirmation split, which a pilot never draws: add one on a development split"
-        )
-    diagnostics = {
-        name: each.plain()
-        for name, each in protocol.diagnostics.items()
-        if not protocol.confirms(each.split) and (not isinstance(each.rank, RankFrom) or each.rank.source in claims)
-    }
-    splits = {name: each.plain() for name, each in protocol.splits.items() if not protocol.confirms(name)}
-    return protocol.changed(claims=claims, diagnostics=diagnostics, splits=splits)
+@contextmanager
+def _recorded(study: Study, draft: Draft, device: str | None, workers: int | None, **about: str) -> Iterator[Running]:
+    with attempt(study, device, workers, purpose="pilot", version=None, digest=draft.lock.digest, **about) as running:
+        write_file(lock_path(study, running.started.attempt), draft.lock.text())
+        yield running
+
+
+def _imported(study: Study, draft: Draft, protocol: Protocol, scores: PathLike) -> Judged:
+    found = import_scores(draft, scores, protocol)
+    with _recorded(study, draft, None, None, scores_file=found.file) as running:
+        running.notes = found.notes
+        running.drew(scores_used(protocol, found.tables["scores"], found.file, "development"), [])
+        return running.finish(found.tables, judge(protocol, found.tables))
+
+
+def _computed(study: Study, draft: Draft, protocol: Protocol, compute: Compute) -> Judged:
+    # A table study needs none of these.
+    from dyneff.attempts.computed import EarlierWork, execute, prepare
+    from dyneff.engine.jobs import Ideal
+    from dyneff.rehearsal.rehearse import inspect_models
+
+    with compute.pool(draft, protocol) as pool, _recorded(study, draft, compute.device, pool.workers) as running:
+        execution = prepare(pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), EarlierWork())
+        pool.map("", [Ideal(next(iter(execution.drawn.units.values()))[0], ())])
+        problems = inspect_models(pool, execution.drawn, execution.weights)[1]
+        for warning in draft.source.document.error(problems).problems:
+            print(f"`register` would refuse: {warning}", file=sys.stderr)
+        return running.finish(*execute(running, execution))

@@ -1,5 +1,6 @@
 """`report`: render a verdict again from what is stored, or the preregistration if there is none."""
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from dyneff.report.figures.files import draw_files, pdf_of
 from dyneff.report.formats import claims_table
 from dyneff.report.pages import render_preregistration
 from dyneff.verdicts.assemble import make_verdict, publish, report_data, shown
+from dyneff.verdicts.pilots import find_pilot
 from dyneff.verdicts.publish import write_page
 from dyneff.verdicts.timeline import registration
 
@@ -58,8 +60,12 @@ def render(
     study: PathLike, *, format: Format = "html", figures: PathLike | None = None, workspace: PathLike = "."
 ) -> Rendered:
     """The stored rows are checked against the ledger and judged again first. `figures` is a folder to write them to."""
+    if pilot := find_pilot(study, workspace):
+        print(f"Reading {pilot.about}", file=sys.stderr)
+        return _render(pilot.study, pilot.report_data(), "pilot", format, figures)
     found, _ = find_study(study, workspace)
     version = found.versions[-1]
+    print(f"Reading the registered study {found.name}, version {version.number}", file=sys.stderr)
     about = {"study": found.name, "digest": version.digest}
     if not (binding := deciding_attempt(attempts_in(found.ledger), version.number)):
         if format != "html" or figures is not None:

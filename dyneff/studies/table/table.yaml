@@ -1,6 +1,6 @@
 # Judges per-unit scores that you compute yourself, in any framework and on any machine.
-# example-scores.csv shows the form. Its numbers are made up, and the first scores that a study is given
-# are binding: try the example under a throwaway name.
+# example-scores.csv shows the form. Its numbers are made up, so give it only to `dyneff pilot --scores`:
+# the first scores that `dyneff verify` is given are binding.
 format: 1
 name: table
 title: A patch beats doing nothing
