@@ -99,7 +99,7 @@ def test_the_arena_zooms_to_the_disc_that_the_edit_moves_and_is_to_scale(figures
     figure = figures["again-typical-unit"]
     assert "A" in texts(figure) and "B" not in texts(figure)
     x, y, radius = map(float, re.search(r'<circle cx="(.*?)" cy="(.*?)" r="(.*?)"', figure.svg).groups())
-    track = re.search(r'L([\d.]+) ([\d.]+)"', figure.svg.split("<circle")[1].split('class="p3"')[1])
+    track = re.search(r'L([\d.]+) ([\d.]+)"[^>]*class="p3"', figure.svg.split("<circle")[1])
     # A's true path goes 0.6 right and 0.6 up, and its radius is 0.25.
     assert (float(track[1]) - x, y - float(track[2])) == pytest.approx((2.4 * radius,) * 2, abs=0.3)
 

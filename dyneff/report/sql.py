@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from dyneff.core.decisions import Trial, route_results
 from dyneff.core.series import Variant, describe
+from dyneff.core.table import sql_names
 from dyneff.core.text import sql_name, sql_text
 from dyneff.report.views import ClaimView
 
@@ -28,7 +29,9 @@ def trial_queries(view: ClaimView, trial: Trial) -> list[str]:
 def _medians(view: ClaimView, trial: Trial) -> str:
     claim, split = view.claim, view.claim.split or ""
     variants = [each.variant for each in route_results(trial.checkpoints[0]).values()]
-    subset = _equal({sql_name(name): value for name, value in trial.where.items()})
+    columns = sql_names(view.study.tables["scores"])
+    features = columns if view.protocol.table else sql_names(view.study.tables.get("units", {}))
+    subset = _equal({sql_name(features.get(name, name)): value for name, value in trial.where.items()})
     if view.protocol.table:
         checkpoints = ", ".join(_value(result.checkpoint) for result in trial.checkpoints)
         tests = [*_equal({"split": split}), f"checkpoint IN ({checkpoints})", *subset]
@@ -43,7 +46,7 @@ def _medians(view: ClaimView, trial: Trial) -> str:
         if subset:
             inner = " AND ".join([*_equal({"split": split}), *subset])
             tests.append(f"unit IN (SELECT unit FROM units WHERE {inner})")
-    medians = ", ".join(f"median({sql_name(name)})" for name in view.protocol.metrics_of(claim))
+    medians = ", ".join(f"median({sql_name(columns.get(name, name))})" for name in view.protocol.metrics_of(claim))
     return (
         f"SELECT checkpoint, route, stratum, {medians}\nFROM scores WHERE {' AND '.join(tests)}\n"
         "GROUP BY ALL ORDER BY ALL;"

@@ -18,6 +18,20 @@ _HEAD_ON = ((-0.55, 0.0, 0.19, 0.0), (0.55, 0.0, -0.19, 0.0))
 _JITTER = (0.05, 0.05, 0.015, 0.015)
 _REVERSE = np.tile((1.0, 1.0, -1.0, -1.0), 2)
 _SCENES = ("apart", "head-on", "head-on-timed", "wide")
+_DESCRIPTIONS = {
+    "apart": "two discs drift slowly, far from each other",
+    "head-on": "two discs close head-on",
+    "head-on-timed": "two discs close head-on, timed to first touch in a chosen frame",
+    "wide": "two discs are anywhere near the centre, moving any way",
+    "history_contact": "contact up to the anchor",
+    "factual_contact": "contact after the anchor when there is no edit",
+    "edited_contact": "contact after the anchor when there is an edit",
+    "divergence": "the largest gap between the futures with and without the edit",
+    "edited_speed": "the speed of the faster disc after the edit",
+    "edited_distance": "the distance between the discs after the edit",
+    "first_contact": "the frame in which the discs first touch when there is no edit",
+    "phase": "frames from the first contact to the anchor, negative before contact",
+}
 
 
 class TwoBall(World):
@@ -26,6 +40,7 @@ class TwoBall(World):
     fields = tuple(f"{disc}.{name}" for disc in "AB" for name in ("x", "y", "vx", "vy"))
     noise_size = 8
     indicators = ("touching",)
+    descriptions = _DESCRIPTIONS
 
     def __init__(self, noise: float = 0.01) -> None:
         if isinstance(noise, bool) or not isinstance(noise, int | float) or noise < 0:

@@ -59,24 +59,21 @@ class Canvas:
 
     def group(self, colour: str | int, **attributes: str | float) -> Element:
         """What is drawn in it with `currentColor` takes this colour, or this pen's."""
-        if isinstance(colour, int):
-            return self.add("g", class_=f"p{colour}", color=PENS[colour].colour, **attributes)
-        return self.add("g", class_=colour, color=COLOURS[colour], **attributes)
+        return self.add("g", **_coloured(colour), **attributes)
 
     def stroke(self, colour: str | int, data: str, width: float = 1, **attributes: str | float) -> None:
         if data:
-            self.add("path", self.group(colour, **attributes), d=data, stroke="currentColor", stroke_width=width)
+            self.add("path", d=data, stroke="currentColor", stroke_width=width, **_coloured(colour), **attributes)
 
     def line(self, pen: int, places: Iterable[Place | None], broad: bool = False) -> None:
         if broad:
-            self.stroke(pen, path(places), 6, opacity=".4", stroke_linecap="round")
+            self.stroke(pen, path(places), 6, opacity=".4", stroke_linecap="round", stroke_linejoin="round")
         else:
             self.stroke(pen, path(places), 1.7, stroke_dasharray=PENS[pen].dash, stroke_linecap="round")
 
     def markers(self, pen: int, places: Iterable[Place], hollow: bool = False) -> None:
         if data := "".join(dict.fromkeys(path([place]) + PENS[pen].marker for place in places)):
-            look = {"class_": "hollow", "fill": COLOURS["paper"]} if hollow else {"fill": "currentColor"}
-            self.add("path", self.group(pen), d=data, stroke="currentColor", stroke_width=1.3, **look)
+            self.stroke(pen, data, 1.3, fill=COLOURS["paper"] if hollow else "currentColor")
 
     def sign(self, passed: bool, x: float, y: float) -> None:
         """A tick or a cross. It is a path, since many fonts have neither."""
@@ -106,11 +103,16 @@ class Canvas:
     def svg(self, label: str, **attributes: str) -> str:
         width, height = _short(self.width), _short(self.height)
         size = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}"}
-        look = {"font-family": FONT, "font-size": str(SIZE), "fill": "none", "stroke-linejoin": "round"}
-        role = {"role": "img", "aria-label": visible(label)} if label else {"aria-hidden": "true"}
-        root = Element("svg", attributes | size | look | role)
+        labelled = {"role": "img", "aria-label": visible(label), "font-family": FONT, "font-size": str(SIZE)}
+        root = Element("svg", attributes | size | {"fill": "none"} | (labelled if label else {"aria-hidden": "true"}))
         root.extend(self.root)
         return tostring(root, encoding="unicode")
+
+
+def _coloured(colour: str | int) -> dict[str, str]:
+    if isinstance(colour, int):
+        return {"class_": f"p{colour}", "color": PENS[colour].colour}
+    return {"class_": colour, "color": COLOURS[colour]}
 
 
 def _short(value: str | float) -> str:
