@@ -8,15 +8,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dyneff.core.errors import InputError, RefusedError, suggest
+from dyneff.core.errors import InputError, suggest
 from dyneff.core.method import Method
-from dyneff.core.record import digest_bytes
 from dyneff.core.world import World
 from dyneff.engine.context import Context, Weights
 from dyneff.engine.usercode import UserCode
 from dyneff.metrics.scoring import Scorer
 from dyneff.protocol.setup import Component
 from dyneff.protocol.variants import metrics_in
+from dyneff.registry.pins import require_pinned
 from dyneff.units.simulated import Simulated
 from dyneff.units.source import Source
 
@@ -89,7 +89,7 @@ class WorkerCache:
 
     def load(self, weights: Weights) -> LoadedModel:
         from dyneff.adapters.loading import load_model  # imports torch
-        from dyneff.adapters.weights import load_tensors, read_tensors
+        from dyneff.adapters.weights import load_weights
 
         panel = self.protocol.panels[weights.panel]
 
@@ -101,10 +101,9 @@ class WorkerCache:
             if weights.path:
                 name = Path(weights.path).name if weights.trained else panel.weight_file(weights.checkpoint) or ""
                 path = self.workspace / weights.path
-                if not path.is_file() or digest_bytes(content := path.read_bytes()) != weights.digest:
-                    raise RefusedError(f"{name} is not the pinned file where a worker reads it: put that back")
+                require_pinned(path, weights.digest or "", name)
                 inside = (None, None) if weights.trained else (panel.key, panel.prefix)
-                load_tensors(module, read_tensors(content, name, *inside), name)
+                load_weights(module, path, name, *inside)
 
         return load_model(self.protocol, weights.panel, weights.checkpoint, build, fill, self.context.device)
 

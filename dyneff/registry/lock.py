@@ -1,23 +1,23 @@
 """The lock: a protocol with every default filled in, and the hash of each file that it depends on."""
 
-import hashlib
 import json
-from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, Literal
 
 from dyneff.core.errors import InputError
-from dyneff.core.record import Digest, Record, digest, digest_bytes
+from dyneff.core.record import Digest, Record, digest
 from dyneff.core.verdict import Difference
 from dyneff.protocol.diff import differences
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.validate import is_absolute
+from dyneff.registry.hashing import digest_file, digest_path, pinned_bytes
+from dyneff.registry.packages import INSTALLED, installed_packages, package_name, package_pins, pin_packages
+from dyneff.registry.pins import outside, pinned_files, source_files, weight_files, weight_pin
 
-TEXT_SUFFIXES = frozenset(
-    {".py", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".md", ".xml"}
-    | {".urdf", ".mjcf"}
-)
-"""Files that are hashed with LF line ends, because a checkout may change those."""
+__all__ = [
+    "Lock", "as_registered", "compare", "digest_file", "make_lock", "pinned_bytes", "pinned_files", "source_files",
+    "weight_pin",
+]  # fmt: skip
 
 
 class Lock(Record):
@@ -36,63 +36,6 @@ class Lock(Record):
         return json.dumps(self.plain(), indent=2, ensure_ascii=False) + "\n"
 
 
-def pinned_bytes(path: Path) -> bytes:
-    content = path.read_bytes()
-    return content.replace(b"\r\n", b"\n") if path.suffix.lower() in TEXT_SUFFIXES else content
-
-
-def digest_file(path: Path) -> str:
-    if path.suffix.lower() in TEXT_SUFFIXES:
-        return digest_bytes(pinned_bytes(path))
-    with path.open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def weight_pin(protocol: Protocol, panel: str, checkpoint: str) -> str | None:
-    """The name that a checkpoint's file is pinned under. A lock holds no absolute path."""
-    spec = protocol.panels[panel]
-    path = spec.weight_file(checkpoint)
-    if not path or not is_absolute(path):
-        return path
-    return (
-        f"{_outside(spec.weights, panel)}/{checkpoint}.safetensors"
-        if spec.weights
-        else _outside(path, panel, checkpoint)
-    )
-
-
-def _outside(path: str, *owners: str) -> str:
-    return "/".join(("<outside>", *owners, PureWindowsPath(path).name))
-
-
-def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
-    """The pinned files that are not weights. A folder stands for all its files that are not hidden."""
-    found: dict[str, Path] = {}
-    listed = [*protocol.files, *([protocol.table.units] if protocol.table and protocol.table.units else [])]
-    for name in listed:
-        found |= {inner.as_posix(): folder / inner for inner in _walk(folder, Path(name), ())}
-    return found
-
-
-def _walk(folder: Path, name: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """Links are followed, since the user's code follows them, but not round in a circle."""
-    if not (folder / name).is_dir():
-        yield name
-    elif (real := (folder / name).resolve()) not in above:
-        for path in sorted(real.iterdir()):
-            if not path.name.startswith(".") and path.name != "__pycache__" and path.exists():
-                yield from _walk(folder, name / path.name, (*above, real))
-
-
-def pinned_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
-    found = source_files(protocol, folder)
-    for name, panel in protocol.panels.items() if protocol.world else ():
-        for checkpoint in panel.checkpoints:
-            if (pin := weight_pin(protocol, name, checkpoint)) and (path := panel.weight_file(checkpoint)):
-                found[pin] = folder / path
-    return found
-
-
 def make_lock(protocol: Protocol, folder: Path) -> Lock:
     """The lock of what is there now. A file that is absent has no hash in it."""
     plain = protocol.plain()
@@ -100,12 +43,32 @@ def make_lock(protocol: Protocol, folder: Path) -> Lock:
         if isinstance(panel["checkpoints"], dict):
             panel["checkpoints"] = {each: weight_pin(protocol, name, each) for each in panel["checkpoints"]}
         elif panel["weights"] and is_absolute(panel["weights"]):
-            panel["weights"] = _outside(panel["weights"], name)
+            panel["weights"] = outside(panel["weights"], name)
+    weights = weight_files(protocol, folder)
+    for name, path in weights.items():
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise InputError(f'the checkpoint "{name}" takes in the protocol: move its files to a folder of their own')
     try:
-        files = {pin: digest_file(path) for pin, path in pinned_files(protocol, folder).items() if path.is_file()}
+        sources = source_files(protocol, folder)
+        files = {pin: found for pin, path in (sources | weights).items() if (found := digest_path(path))}
+        files |= pin_packages(protocol, sources.values())
     except OSError as error:
         raise InputError(f"a pinned file cannot be read: {error}") from None
     return Lock(protocol=Protocol.model_validate(plain), files=files)
+
+
+def as_registered(found: Lock, registered: Lock) -> Lock:
+    """`found`, with the packages that `registered` pins if nothing has changed.
+
+    Which packages a new lock pins depends on how each was installed here, and that is no deviation.
+    """
+    pins = package_pins(registered.files)
+    if package_pins(found.files) == pins:
+        return found
+    files = {name: value for name, value in found.files.items() if not name.startswith(INSTALLED)}
+    candidate, packages = Lock(protocol=found.protocol, files=files | pins), installed_packages()
+    kept = all((each := packages.get(package_name(pin))) and each.keeps(pin, value) for pin, value in pins.items())
+    return candidate if kept and candidate.digest == registered.digest else found
 
 
 def compare(registered: Lock, found: Lock) -> list[Difference]:
