@@ -132,8 +132,7 @@ def in_this_process(folder):
     try:
         yield context.protocol, lambda job: worker.execute(context, job)
     finally:
-        while worker._benches:
-            worker._benches.pop().code.close()
+        worker.close()
 
 
 def problems_of(folder):

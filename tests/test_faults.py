@@ -7,11 +7,13 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import psutil
 import pytest
+from own_study import write_study
 from workspaces import ROOT, TRAINED, Workspace, planted, tabled, texts
 
 import dyneff
@@ -34,6 +36,13 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def finished(space):
@@ -84,7 +93,7 @@ def test_a_killed_import_can_be_run_again(tmp_path, point):
     ("order", "error", "message"),
     [
         pytest.param("raise", dyneff.RunError, "as ordered", id="exception"),
-        pytest.param("die", dyneff.RunError, "worker process died", id="dead-worker"),
+        pytest.param("die", dyneff.RunError, "worker process died.*lack of memory", id="dead-worker"),
         pytest.param("edit", dyneff.RefusedError, "file planted.py", id="file-changed-during-the-run"),
     ],
 )
@@ -98,6 +107,41 @@ def test_a_broken_run_gives_no_verdict_and_is_listed(unbroken, tmp_path, order, 
     shutil.copy(ROOT / "tests/toys/planted.py", space.folder)
     assert "1 broke" in texts(space.verify(), "attempts")
     assert finished(space)[0]["rows"] == unbroken[1]["rows"]
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        pytest.param("import os; os._exit(0)", "exited with code 0: look for `os._exit`", id="exit"),
+        pytest.param("import ctypes; ctypes.string_at(0)", "crashed in compiled code, with SIGSEGV", id="crash"),
+    ],
+)
+def test_the_cause_of_a_workers_death_is_named(tmp_path, code, cause):
+    with pytest.raises(dyneff.RunError, match=cause) as caught:
+        dyneff.check("own.json", workspace=write_study(tmp_path, code), compute=dyneff.Compute(jobs=1))
+    assert "memory" not in str(caught.value)
+
+
+STUCK = """
+import ctypes, pathlib, signal
+signal.signal(signal.SIGTERM, lambda *_: None)
+pathlib.Path("stuck").touch()
+while True:
+    ctypes.PyDLL(None).sleep(600)  # which keeps the interpreter's lock
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [pytest.param(os.kill, signal.SIGKILL, id="coordinator"), pytest.param(os.killpg, signal.SIGTERM, id="group")],
+)
+def test_a_worker_stuck_in_c_ends_with_its_coordinator(tmp_path, send, number):
+    command = [sys.executable, "-m", "dyneff", "-C", write_study(tmp_path, STUCK), "check", "own.json", "--jobs", "1"]
+    with subprocess.Popen(command, start_new_session=True) as coordinator:
+        wait_for((tmp_path / "stuck").exists)
+        workers = psutil.Process(coordinator.pid).children(recursive=True)
+        send(coordinator.pid, number)
+    wait_for(lambda: all(map(gone, workers)))
 
 
 def test_an_edited_job_file_is_refused(unbroken, tmp_path):
@@ -124,7 +168,7 @@ def test_query_and_a_rival_during_a_run_then_ctrl_c(unbroken, tmp_path):
     os.killpg(first.pid, signal.SIGINT)
     _, errors = first.communicate()
     assert (first.returncode, "Interrupted" in errors, "Traceback" in errors) == (1, True, False)
-    wait_for(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers))
+    wait_for(lambda: all(map(gone, workers)))
     assert "1 interrupted" in second.communicate()[0]
     assert second.returncode == 0
 

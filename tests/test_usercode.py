@@ -4,6 +4,7 @@ import json
 import os
 import py_compile
 import re
+import site
 import subprocess
 import sys
 import zipfile
@@ -11,6 +12,7 @@ from importlib.util import spec_from_file_location
 
 import pytest
 from own_study import ADAPTER, problems_of, write_study
+from workspaces import ROOT
 
 import dyneff
 from dyneff import InputError
@@ -23,16 +25,17 @@ class Model(Model):
         {}
         return super().decode(state)
 """
+UNLISTED = "{} was read, but is not pinned: add it to `files`"
 UNPINNED = "{} was loaded, but is neither pinned nor installed: add it to `files`"
 
 
-def install(site, name, version, files):
+def install(folder, name, version, files):
     """A distribution as an installer leaves it."""
-    (info := site / f"{name}.dist-info").mkdir(parents=True)
+    (info := folder / f"{name}.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
     (info / "RECORD").write_text("".join(f"{each},,\n" for each in files))
     for each, text in files.items():
-        (site / each).write_text(text)
+        (folder / each).write_text(text)
     return info
 
 
@@ -98,6 +101,71 @@ def test_installed_module_needs_no_pin_but_a_stray_one_beside_it_does(tmp_path, 
     assert unpinned(folder) == [UNPINNED.format("../site/stray.py")]
 
 
+def test_libraries_are_installed_where_the_prefix_is_listed_as_a_site(tmp_path, monkeypatch):
+    """As on Windows."""
+    install(tmp_path / "python/Lib/site-packages", "lab", "1.0", {"lab_on_windows.py": ""})
+    monkeypatch.syspath_prepend(tmp_path / "python/Lib/site-packages")
+    sites = [str(tmp_path / "python"), sys.prefix, sys.base_prefix, *site.getsitepackages()]
+    monkeypatch.setattr(site, "getsitepackages", lambda: sites)
+    assert problems_of(write_study(tmp_path / "study", "import lab_on_windows, sched")) == []
+
+
+@pytest.mark.parametrize(
+    ("cache", "variable"),
+    [
+        pytest.param(".triton/cache", None, id="triton"),
+        pytest.param("torchinductor_me", None, id="inductor"),
+        pytest.param("kernels", "TRITON_CACHE_DIR", id="triton-moved"),
+        pytest.param("kernels", "TORCHINDUCTOR_CACHE_DIR", id="inductor-moved"),
+    ],
+)
+def test_compiled_kernels_need_no_pin(tmp_path, monkeypatch, cache, variable):
+    if variable:
+        monkeypatch.setenv(variable, str(tmp_path / cache))
+    code = f"import runpy; runpy.run_path('{cache}/ab/launcher.py'); open('{cache}/ab/kernel.json').close()"
+    beside = {f"{cache}/ab/launcher.py": "", f"{cache}/ab/kernel.json": "{}"}
+    assert problems_of(write_study(tmp_path, code, beside=beside)) == []
+
+
+def test_study_that_lies_in_a_cache_is_not_excused(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    code, beside = "import helper; open('offset.txt').close()", {"helper.py": "", "offset.txt": "1"}
+    found = unpinned(write_study(tmp_path / ".cache/study", code, beside=beside))
+    assert found == [UNPINNED.format("helper.py"), UNLISTED.format("offset.txt")]
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        pytest.param("np.loadtxt('data/offset.txt')", "data/offset.txt", id="by-a-library"),
+        pytest.param(IN_DECODE.format("open('offset.txt', 'r+').close()"), "offset.txt", id="inside-a-function"),
+        pytest.param("open(__file__.replace('adapter.py', '.offset')).close()", ".offset", id="hidden-by-full-path"),
+        pytest.param("import sqlite3; sqlite3.connect('levels.db').close()", "levels.db", id="database"),
+    ],
+)
+def test_unpinned_data_is_named_until_it_is_pinned(tmp_path, code, name):
+    assert unpinned(write_study(tmp_path, code, beside={name: "1"})) == [UNLISTED.format(name)]
+    assert problems_of(write_study(tmp_path, code, files=["adapter.py", name])) == []
+
+
+def test_data_behind_a_link_in_the_workspace_must_be_pinned(tmp_path):
+    folder = write_study(tmp_path / "study", "open('data/offset.txt').close()", beside={"../disk/offset.txt": "1"})
+    (folder / "data").symlink_to(tmp_path / "disk")
+    assert unpinned(folder) == [UNLISTED.format("data/offset.txt")]
+
+
+def test_weights_logs_and_caches_are_no_unpinned_data(tmp_path):
+    code = """
+        import os, tempfile
+        torch.load("a.pt"), open("own.json").close(), open(".cache/lab/index").close()
+        open("log.txt", "a").close(), tempfile.TemporaryFile(dir=".").close()
+        np.save(made := f"made-{os.getpid()}.npy", np.ones(2)), np.load(made)
+    """
+    assert (
+        dyneff.check("own.json", workspace=write_study(tmp_path, code, beside={".cache/lab/index": ""})).problems == ()
+    )
+
+
 def leave_stale_bytecode(path, text):
     """A cache that Python takes for fresh: its source had the same size and time, and raised."""
     path.write_text("1 / 0".ljust(len(text)))
@@ -124,7 +192,7 @@ def test_helper_in_a_plain_folder_is_loaded_afresh(tmp_path):
 def test_code_reads_files_relative_to_the_protocol(tmp_path):
     code = "assert open('arm.xml').read() == '<arm/>'"
     before = os.getcwd(), list(sys.path)  # noqa: PTH109
-    assert problems_of(write_study(tmp_path, code, beside={"arm.xml": "<arm/>"})) == []
+    assert problems_of(write_study(tmp_path, code, beside={"arm.xml": "<arm/>"}, files=["adapter.py", "arm.xml"])) == []
     assert (os.getcwd(), sys.path) == before  # noqa: PTH109
 
 
@@ -177,14 +245,21 @@ def test_two_modules_named_adapter_stay_apart(tmp_path):
     assert "adapter" not in sys.modules
 
 
-def test_unpinned_module_stops_verify_and_check(tmp_path, capsys):
-    """The import is on a path that `register` did not take."""
-    code = "import os" + IN_DECODE.format("if os.path.exists('switch'): import helper")
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        pytest.param("import helper", UNPINNED.format("helper.py"), id="module"),
+        pytest.param("open('helper.py').close()", UNLISTED.format("helper.py"), id="data"),
+    ],
+)
+def test_unpinned_file_stops_verify_and_check(tmp_path, capsys, use, message):
+    """It is used on a path that `register` did not take."""
+    code = "import os" + IN_DECODE.format(f"if os.path.exists('switch'): {use}")
     dyneff.register("own.json", workspace=write_study(tmp_path, code, beside={"helper.py": ""}))
     (tmp_path / "switch").touch()
     for command in ("verify", "check"):
         assert run([command, "own.json", "-C", str(tmp_path)]) == 2
-        assert UNPINNED.format("helper.py") in capsys.readouterr().err
+        assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("runs/own/*/results.duckdb"))
 
 
@@ -208,7 +283,7 @@ def script(tmp_path_factory):
     code = "import lab, os" + IN_DECODE.format("print('decoding', flush=True); os.write(1, b'from C')")
     folder = write_study(tmp_path_factory.mktemp("script"), code, beside={"script.py": SCRIPT})
     install(folder / "site", "lab", "1.0", {"lab.py": ""})
-    environment = os.environ | {"PYTHONPATH": str(folder / "site")}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder / "site"), str(ROOT)])}
     command = [sys.executable, "script.py"]
     return folder, subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 

@@ -3,10 +3,14 @@
 import argparse
 import copy
 import datetime
+import hashlib
 import io
 import json
+import os
+import time
 from pathlib import Path
 
+import loky
 import numpy as np
 import pytest
 import safetensors.torch
@@ -259,6 +263,35 @@ def test_bad_folder_is_named(tmp_path, files, message):
     with pytest.raises(InputError) as caught:
         dyneff.check("own.json", workspace=folder_study(tmp_path, files))
     assert message in str(caught.value)
+
+
+def test_large_file_is_hashed_once_and_a_change_that_hides_its_time_is_still_refused(tmp_path, monkeypatch):
+    code = "import hashlib; hashlib.file_digest = None"  # so that a worker which hashed the weights would raise
+    weights = write_study(tmp_path, code) / "a.pt"
+    time.sleep(2.1)  # a file that was written just now is never taken on trust
+    hashed, file_digest = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda file, kind: hashed.append(file.name) or file_digest(file, kind))
+    try:
+        dyneff.register("own.json", workspace=tmp_path)
+    finally:
+        loky.get_reusable_executor().shutdown()
+    assert hashed == [str(weights)]
+    before, content = weights.stat(), weights.read_bytes()
+    weights.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(RefusedError, match=r"file a\.pt"):
+        dyneff.verify("own", workspace=tmp_path)
+
+
+def test_checkpoint_that_changes_after_it_is_loaded_is_refused(tmp_path):
+    code = """
+        class Model(Model):
+            def decode(self, state):
+                open("a.pt", "ab").write(b"more")
+                return super().decode(state)
+    """
+    with pytest.raises(RefusedError, match=r"a\.pt is not the pinned file"):
+        dyneff.check("own.json", workspace=write_study(tmp_path, code))
 
 
 def test_folder_around_the_protocol_is_no_checkpoint(tmp_path):

@@ -1,13 +1,13 @@
 """What every job is told. Paths are relative to the workspace, which a worker may see elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import dyneff
 from dyneff.core.record import digest
 from dyneff.protocol.model import Protocol
-from dyneff.registry.lock import digest_file
+from dyneff.registry.hashing import Stamp, digest_file
 
 PACKAGE = Path(dyneff.__file__).resolve().parent
 
@@ -25,6 +25,12 @@ class Context:
     device: str
     engine: str | None
     """The digest of dyneff's own source, which a worker on another machine must share."""
+    file: str = ""
+    """The protocol file's name in `folder`."""
+    checkpoints: dict[str, str] = field(default_factory=dict)
+    """The digest of each pinned checkpoint, by its path from `folder`."""
+    digests: dict[Stamp, str] = field(default_factory=dict)
+    """What the coordinator has hashed, so that no worker reads a large file again to check it."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import importlib
 import os
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import metadata
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -15,29 +15,14 @@ from types import CodeType, ModuleType
 from typing import Any
 from zipimport import zipimporter
 
-from dyneff.core.errors import InputError, RefusedError, RunError, suggest
-from dyneff.engine.installed import Installed, find_installed
-from dyneff.registry.lock import digest_file
+from dyneff.core.errors import InputError, RunError, suggest
+from dyneff.engine import seen
+from dyneff.engine.installed import Installed, find_installed, is_kernel_cache
+from dyneff.registry.packages import package_name, package_pins
 
 
 class UserCodeError(RunError):
     """An exception in the user's code, with the user's part of the traceback."""
-
-
-_executed: set[str] = set()
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "exec":
-        _executed.add(getattr(arguments[0], "co_filename", ""))
-    elif event == "import" and arguments[1]:
-        _executed.add(str(arguments[1]))
-
-
-@cache
-def _listen() -> None:
-    """An audit hook sees a file that is run by any means, where `sys.modules` would miss some."""
-    sys.addaudithook(_audit)
 
 
 def _origin(module: object) -> str | None:
@@ -63,11 +48,11 @@ class UserCode:
 
     def __init__(self, folder: Path, pins: Mapping[str, str]) -> None:
         self.folder = folder
-        self.pins = {(folder / name).resolve(): (name, value) for name, value in pins.items()}
-        self.loaded: set[Path] = set(self.pins)
-        self.unpinned: set[Path] = set()
-        self._verified: dict[Path, tuple[int, int, int]] = {}
-        self._stems = {part.removesuffix(".py") for name in pins for part in (folder / name).parts[-2:]}
+        self._packages = package_pins(pins)
+        files = [folder / name for name in pins if name not in self._packages]
+        self.pins = {path.resolve() for path in files}
+        self.loaded = set(self.pins)
+        self._stems = {part.removesuffix(".py") for path in files for part in path.parts[-2:]}
         self._seen: set[str] = set()
         self._modules: set[str] = set()
         """The names under which `loaded` files are in `sys.modules`."""
@@ -87,8 +72,8 @@ class UserCode:
             directory = str(self.folder)
         os.chdir(self.folder)
         self._before, self._seen = (list(sys.path), directory), set(sys.modules)
-        _listen()
-        _executed.clear()
+        seen.listen()
+        seen.executed.clear()
         # On a cluster, other work may have imported an earlier state of a pinned module.
         for name in self._seen:
             if name.rpartition(".")[2] in self._stems and self._is_pinned(_origin(sys.modules.get(name))):
@@ -114,6 +99,11 @@ class UserCode:
             # A folder with no `__init__.py` stays imported, and would hand out the old module as its attribute.
             parent, _, child = name.rpartition(".")
             getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
+
+    def forget_package(self, modules: Collection[str]) -> None:
+        """Have the next import read an installed package afresh."""
+        self._modules |= {name for name in sys.modules.copy() if name.partition(".")[0] in modules}
+        self._forget()
 
     def _is_pinned(self, file: str | None) -> bool:
         return file is not None and Path(file).resolve() in self.pins
@@ -147,20 +137,11 @@ class UserCode:
             raise InputError(f'{label}: the module "{module}" has no function or class "{name}" {hint}')
         return found
 
-    def check_files(self) -> None:
-        for path, (name, pinned) in self.pins.items():
-            stat = path.stat() if path.is_file() else None
-            seen = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size) if stat else (0, 0, -1)
-            if self._verified.get(path) != seen:
-                if not stat or digest_file(path) != pinned:
-                    raise RefusedError(f"{name} is not the pinned file where a worker reads it: put that back")
-                self._verified[path] = seen
-
     def _note(self, file: str) -> bool:
         """Whether a file is the user's. If so, it now counts as loaded."""
-        if not os.path.isfile(file):  # noqa: PTH113 (Path raises on a name that is too long)
+        if self.installed.holds(file) or not os.path.isfile(file):  # noqa: PTH113 (Path raises on a long name)
             return False
-        if (path := Path(file).resolve()) not in self.pins and self.installed.holds(Path(file)):
+        if is_kernel_cache(path := Path(file).resolve(), self.folder):
             return False
         self.loaded.add(path)
         return True
@@ -172,20 +153,17 @@ class UserCode:
         for name in sys.modules.copy().keys() - self._seen:
             self._seen.add(name)
             if file := _origin(sys.modules.get(name)):
-                _executed.discard(file)
+                seen.executed.discard(file)
                 if self._note(file):
                     self._modules.add(name)
-        while _executed:
-            self._note(_executed.pop())
-        self.unpinned = self.loaded - set(self.pins)
+        while seen.executed:
+            self._note(seen.executed.pop())
 
-    def check_modules(self) -> None:
+    def unpinned_modules(self) -> list[str]:
+        """A sentence for each."""
         self._note_loaded()
-        if self.unpinned:
-            names = sorted(os.path.relpath(path, self.folder) for path in self.unpinned)
-            raise InputError(
-                *(f"{name} was loaded, but is neither pinned nor installed: add it to `files`" for name in names)
-            )
+        names = sorted(Path(os.path.relpath(path, self.folder)).as_posix() for path in self.loaded - self.pins)
+        return [f"{name} was loaded, but is neither pinned nor installed: add it to `files`" for name in names]
 
     def blame(self, error: BaseException) -> UserCodeError:
         """The error, from the first frame that is the user's."""
@@ -209,5 +187,6 @@ class UserCode:
                 continue  # reported with its traceback if it is ever imported
             modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
             modules |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
-        names = {name for module in modules for name in self.installed.owners.get(module.partition(".")[0], ())}
+        names = {name for module in modules for name in self.installed.owners(module)}
+        names |= {metadata.distribution(package_name(pin)).name for pin in self._packages}
         return {name: metadata.version(name) for name in sorted(names)}

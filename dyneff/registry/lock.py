@@ -12,7 +12,7 @@ from dyneff.protocol.model import Protocol
 from dyneff.protocol.validate import is_absolute
 from dyneff.registry.hashing import digest_file, digest_path, pinned_bytes
 from dyneff.registry.packages import INSTALLED, installed_packages, package_name, package_pins, pin_packages
-from dyneff.registry.pins import outside, pinned_files, source_files, weight_files, weight_pin
+from dyneff.registry.pins import outside, pinned_files, source_files, weight_paths, weight_pin
 
 __all__ = [
     "Lock", "as_registered", "compare", "digest_file", "make_lock", "pinned_bytes", "pinned_files", "source_files",
@@ -44,7 +44,7 @@ def make_lock(protocol: Protocol, folder: Path) -> Lock:
             panel["checkpoints"] = {each: weight_pin(protocol, name, each) for each in panel["checkpoints"]}
         elif panel["weights"] and is_absolute(panel["weights"]):
             panel["weights"] = outside(panel["weights"], name)
-    weights = weight_files(protocol, folder)
+    weights = {pin: folder / path for pin, path in weight_paths(protocol).items()}
     for name, path in weights.items():
         if folder.resolve().is_relative_to(path.resolve()):
             raise InputError(f'the checkpoint "{name}" takes in the protocol: move its files to a folder of their own')

@@ -37,18 +37,18 @@ def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
     return found
 
 
-def weight_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
-    """Each checkpoint's file or folder, by the name that it is pinned under."""
-    found: dict[str, Path] = {}
+def weight_paths(protocol: Protocol) -> dict[str, str]:
+    """Each checkpoint's file or folder as the protocol gives it, by the name that it is pinned under."""
+    found: dict[str, str] = {}
     for name, panel in protocol.panels.items() if protocol.world else ():
         for checkpoint in panel.checkpoints:
             if (pin := weight_pin(protocol, name, checkpoint)) and (path := panel.weight_file(checkpoint)):
-                found[pin] = folder / path
+                found[pin] = path
     return found
 
 
 def pinned_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
-    return source_files(protocol, folder) | weight_files(protocol, folder)
+    return source_files(protocol, folder) | {pin: folder / path for pin, path in weight_paths(protocol).items()}
 
 
 def require_pinned(path: Path, digest: str, label: str) -> None:

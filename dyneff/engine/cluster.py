@@ -1,0 +1,54 @@
+"""Workers of a Dask scheduler."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+from dyneff.core.errors import DyneffError, InputError, RunError
+from dyneff.engine.context import Context
+from dyneff.engine.pool import Pool
+
+TIMEOUT_SECONDS = 10
+
+
+class _Waiting:
+    """A cluster that grows on demand has no workers at first, so that is worth a line but is no error."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self.client, self.address, self.empty = client, address, False
+
+    def __call__(self) -> None:
+        was_empty, self.empty = self.empty, not self.client.nthreads()
+        if self.empty and not was_empty:
+            text = f"The scheduler at {self.address} has no workers. Waiting for one: `dask worker {self.address}`"
+            print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def cluster_pool(context: Context, address: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install dyneff with the extra [cluster]") from None
+    try:
+        client = Client(address, timeout=TIMEOUT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no scheduler answers there ({error})") from None
+    with client:
+        try:
+            # Equal calls must not be merged: a repeat computes afresh.
+            executor = client.get_executor(pure=False)
+            yield Pool(executor, max(16, len(client.nthreads())), context, _Waiting(client, address))
+        except KilledWorker:
+            raise RunError(
+                "a job ended every worker that tried it, by a crash, an exit or a lack of memory: their logs say which"
+            ) from None
+        except Exception as error:
+            # Dask tells of a lost connection in many ways, depending on what it was doing.
+            if isinstance(error, DyneffError) or (client.status == "running" and not isinstance(error, CancelledError)):
+                raise
+            raise RunError(
+                f"the scheduler at {address} was lost. What had finished is kept: run the same command to go on"
+            ) from None
