@@ -24,9 +24,12 @@ def start(coordinator: int) -> None:
         start_new_session=True,  # so that it outlives a signal to the whole group, which the worker may not obey
     )
     atexit.register(_leave, guard)  # first in, so it runs after the user's own
-    # Now, while the coordinator is still reading the protocol. Its objects last, so no collection need visit them.
-    importlib.import_module("torch")
+    # Now, while the coordinator is still reading the protocol. Their objects last, so no collection need visit them.
+    gc.disable()
+    for name in ("torch", "dyneff.engine.worker"):
+        importlib.import_module(name)
     gc.freeze()
+    gc.enable()
 
 
 def _leave(guard: "subprocess.Popen[bytes]") -> None:

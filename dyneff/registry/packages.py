@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from dyneff.core.errors import InputError
 from dyneff.core.record import digest
 from dyneff.protocol.model import Protocol
 from dyneff.registry.hashing import digest_file
@@ -46,8 +47,11 @@ class Package:
         # conda's packages keep the record of the folder that they were built in.
         if not (text := self._text("direct_url.json")) or self._text("INSTALLER").strip() == "conda":
             return None
-        origin = json.loads(text)
-        return None if origin.get("dir_info", {}).get("editable") else str(origin["url"])
+        try:
+            origin = json.loads(text)
+            return None if origin.get("dir_info", {}).get("editable") else str(origin["url"])
+        except (ValueError, KeyError, AttributeError):
+            raise InputError(f"{self.info / 'direct_url.json'} is damaged: install {self.name} again") from None
 
     @property
     def is_release(self) -> bool:
