@@ -1,7 +1,6 @@
 """Checkpoints as users have them."""
 
 import argparse
-import copy
 import datetime
 import hashlib
 import io
@@ -166,6 +165,7 @@ def plain():
         pytest.param(lambda: nn.DataParallel(Versioned(3, 2)), lambda: Versioned(3, 2), id="version-is-kept"),
         pytest.param(plain, lambda: nn.LazyLinear(2), id="lazy"),
         pytest.param(tied, lambda: tied("meta"), id="built-on-meta"),
+        pytest.param(lambda: nn.GRU(3, 2), lambda: nn.GRU(3, 2, device="meta"), id="gru-built-on-meta"),
         pytest.param(plain, lambda: nn.Sequential(nn.Identity(), plain()), id="held-by-the-adapter"),
         pytest.param(plain, lambda: nn.DataParallel(plain()), id="model-is-wrapped"),
     ],
@@ -207,16 +207,24 @@ def test_trained_file_keeps_extra_state(load):
     assert load(write_tensors(scaled()), Scaled(3, 2), name="w.safetensors").scale == 3.0
 
 
-@pytest.mark.parametrize(("shard", "files"), [pytest.param("1GB", 1, id="whole"), pytest.param("3KB", 2, id="sharded")])
-def test_save_pretrained_folder(tmp_path, shard, files):
+def tiny_gpt():
     from transformers import GPT2Config, GPT2LMHeadModel
 
     config = GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
-    (trained := GPT2LMHeadModel(config)).save_pretrained(tmp_path, max_shard_size=shard)
+    return GPT2LMHeadModel(config)
+
+
+@pytest.mark.parametrize(("shard", "files"), [pytest.param("1GB", 1, id="whole"), pytest.param("3KB", 2, id="sharded")])
+def test_save_pretrained_folder(tmp_path, shard, files):
+    (trained := tiny_gpt()).save_pretrained(tmp_path, max_shard_size=shard)
     assert len(list(tmp_path.glob("*.safetensors"))) == files
-    adapter = nn.ModuleDict({"gpt": GPT2LMHeadModel(copy.deepcopy(config))})
-    load_weights(adapter, tmp_path, "runs/a", None, None)
+    load_weights(adapter := nn.ModuleDict({"gpt": tiny_gpt()}), tmp_path, "runs/a", None, None)
     torch.testing.assert_close(adapter["gpt"].state_dict(), trained.state_dict(), rtol=0, atol=0)
+
+
+def test_gpt2_as_the_hub_has_it_with_no_head_and_with_its_masks(load):
+    published = (trained := tiny_gpt()).transformer.state_dict() | {"h.0.attn.bias": torch.ones(1, 1, 8, 8)}
+    torch.testing.assert_close(load(published, tiny_gpt()).state_dict(), trained.state_dict(), rtol=0, atol=0)
 
 
 def folder_study(tmp_path, files):

@@ -88,6 +88,6 @@ def _read_file(path: Path, label: str) -> Any:
                 "save `model.state_dict()` without it, or load the file yourself with the panel's `load: factory`"
             ) from None
         raise InputError(
-            f"{label} cannot be read as weights ({type(error).__name__}). It is damaged, or of another format: "
-            "save `model.state_dict()` with torch.save, or as .safetensors"
+            f"{label} cannot be read as weights ({type(error).__name__}). It is damaged, or of another format or "
+            "`pickle_protocol`: save `model.state_dict()` with torch.save's defaults, or as .safetensors"
         ) from None

@@ -41,8 +41,13 @@ def load_weights(module: nn.Module, path: Path, label: str, key: str | None, pre
     # safetensors keeps only one name of tied weights.
     loaded = {id(value) for name, value in wanted.items() if name in state and isinstance(value, Tensor)}
     missing = [name for name in result.missing_keys if id(wanted.get(name)) not in loaded]
-    if missing or result.unexpected_keys:
-        faults = {"missing": missing, "not in the model": result.unexpected_keys}
+    # transformers lists here the constants that its older versions saved, such as GPT-2's attention masks.
+    dropped = [
+        name for each in module.modules() for name in getattr(each, "_keys_to_ignore_on_load_unexpected", None) or ()
+    ]
+    surplus = [name for name in result.unexpected_keys if not any(re.search(each, name) for each in dropped)]
+    if missing or surplus:
+        faults = {"missing": missing, "not in the model": surplus}
         found = "; ".join(f"{fault}: {listed(names)}" for fault, names in faults.items() if names)
         raise InputError(f"{label} does not fit the model. Tensors {found}. {_remedy(wanted, state)}")
 
@@ -125,13 +130,18 @@ def _fill_meta(module: nn.Module, state: dict[str, Any], label: str) -> None:
             f"{label} cannot give values to {listed(unsaved)}, which no `state_dict` holds: "
             "build the model off the `meta` device"
         )
-    for value in wanted.values():
-        if isinstance(value, Tensor) and value.is_meta:
-            filled = torch.full_like(value, torch.nan if value.is_floating_point() else 0, device="cpu")
-            # Swapped in place, so that tied weights stay tied.
-            twin = nn.Parameter(filled, value.requires_grad) if isinstance(value, nn.Parameter) else filled
-            torch.utils.swap_tensors(value, twin)
-    state.update({name: wanted[name].detach() for name in blank if name in wanted})
+    real: dict[Tensor, Tensor] = {}  # one for each, so that tied weights stay tied
+    for owner in module.modules():
+        parameters = owner.named_parameters(recurse=False, remove_duplicate=False)
+        for name, value in [*parameters, *owner.named_buffers(recurse=False, remove_duplicate=False)]:
+            if value.is_meta:
+                setattr(owner, name, real.setdefault(value, _blank_like(value)))
+    state.update({name: real[wanted[name]].detach() for name in blank if name in wanted})
+
+
+def _blank_like(value: Tensor) -> Tensor:
+    blank = torch.full_like(value, torch.nan if value.is_floating_point() else 0, device="cpu")
+    return nn.Parameter(blank, value.requires_grad) if isinstance(value, nn.Parameter) else blank
 
 
 def _remedy(wanted: Mapping[str, Any], state: Mapping[str, Any]) -> str:
