@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from own_study import write_study
-from workspaces import ROOT, TRAINED, Workspace, planted, tabled, texts
+from workspaces import ROOT, TRAINED, Workspace, commit, git, planted, tabled, texts
 
 import dyneff
 from dyneff.registry.binding import attempts_in, deciding_attempt
@@ -201,17 +201,6 @@ def test_a_read_only_folder(tmp_path, monkeypatch):
     assert space.query("SELECT count(*) FROM scores") == [(5,)]
     with pytest.raises(dyneff.RefusedError, match="coverage"):
         space.change({"coverage": 0.5}).judge(GOOD)
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
-
-
-def commit(folder):
-    (folder / ".gitignore").write_text("runs/\nreports/\nscores.csv\n")
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "work")
 
 
 def test_a_clone_with_crlf_verifies(unbroken, tmp_path):

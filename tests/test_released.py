@@ -1,12 +1,11 @@
 """What earlier releases stored opens whole, whatever has become of the report's look and the rules' wording."""
 
 import json
-import shutil
 
 import duckdb
 import pytest
 from audit_support import closed, forge, only, opened, refusal
-from workspaces import ROOT, tabled, texts
+from workspaces import released, tabled, texts
 
 import dyneff
 from dyneff.cli import run
@@ -14,12 +13,6 @@ from dyneff.cli import run
 SOUND = {"spring": None, "amended": "example-scores.csv"}
 """Each study, and its score file."""
 FAULTY = ["misjudged", "two-panels"]
-
-
-def released(name, folder):
-    """Unpacks a workspace, and gives the verdict that its release gave."""
-    shutil.unpack_archive(ROOT / f"tests/released/0.1.0/{name}.zip", folder)
-    return json.loads((folder / "verdict.json").read_text())
 
 
 def decisions(result):

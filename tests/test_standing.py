@@ -72,7 +72,8 @@ def test_removing_a_failed_claim_is_post_hoc_and_shows_the_original(tmp_path):
     [
         pytest.param("import os\n", "import os  # tidied\n", True, "preregistered", id="reproduces"),
         pytest.param(".get(self.fault, 1)", ".get(self.fault, 1.001)", True, "post_hoc", id="moves-the-scores"),
-        pytest.param("import os\n", "import os  # tidied\n", False, "post_hoc", id="old-scores-deleted"),
+        pytest.param("import os\n", "import os  # tidied\n", False, "preregistered", id="comment-in-a-clone"),
+        pytest.param(".get(self.fault, 1)", ".get(self.fault, 1.001)", False, "post_hoc", id="old-scores-deleted"),
     ],
 )
 def test_a_code_fix_must_reproduce_the_stored_scores(verified, tmp_path, old, new, keep_runs, standing):

@@ -169,3 +169,20 @@ def tabled(folder, changes=None):
 
 def texts(verdict, kind):
     return " ".join(caveat.text for caveat in verdict.caveats if caveat.kind == kind)
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def commit(folder):
+    (folder / ".gitignore").write_text("runs/\nreports/\nscores.csv\n")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "work")
+
+
+def released(name, folder):
+    """Unpacks a workspace, and gives the verdict that its release gave."""
+    shutil.unpack_archive(ROOT / f"tests/released/0.1.0/{name}.zip", folder)
+    return json.loads((folder / "verdict.json").read_text())

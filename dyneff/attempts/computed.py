@@ -70,6 +70,7 @@ def _require_same(what: str, found: Sequence[object], bound: Sequence[object]) -
 
 def execute(running: Running, execution: Execution) -> tuple[Tables, Judgement]:
     ((facts, running.libraries),) = execution.pool.map("", [Describe()])
+    running.fields = facts["fields"]
     try:
         tables = execution.run(facts)
         evidence = evidence_of(execution.protocol, tables)

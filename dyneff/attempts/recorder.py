@@ -14,6 +14,7 @@ from dyneff.core.table import Tables, digest_tables
 from dyneff.registry.binding import attempts_in
 from dyneff.registry.environment import environment
 from dyneff.registry.events import Checkpoint, Drew, Ended, Exposed, Started, UnitsUsed
+from dyneff.registry.run_folders import keep_ledger
 from dyneff.registry.study import Study
 from dyneff.store.database import write_database
 from dyneff.verdicts.assemble import Judged
@@ -28,6 +29,7 @@ class Running:
     rollouts: int = 0
     libraries: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
     exposed: bool = False
     ended: bool = False
 
@@ -38,11 +40,14 @@ class Running:
         if not self.exposed:
             self.study.ledger.append(Exposed(attempt=self.started.attempt))
             self.exposed = True
+            keep_ledger(self.study, self.started.attempt)
 
     def end(self, **result: Any) -> None:
-        known = {"rollouts": self.rollouts, "libraries": self.libraries, "notes": self.notes}
+        known = {"rollouts": self.rollouts, "libraries": self.libraries, "notes": self.notes, "fields": self.fields}
         self.study.ledger.append(Ended(attempt=self.started.attempt, **known | result))
         self.ended = True
+        if (self.study.runs / self.started.attempt).exists():
+            keep_ledger(self.study, self.started.attempt)
 
     def finish(self, tables: Tables, judgement: Judgement, reproduces: bool | None = None) -> Judged:
         """The closing entry comes last: until it is there, the attempt has no verdict."""

@@ -3,41 +3,54 @@
 Without this, a new title would buy a second roll of the dice, and a "code fix" could be anything.
 """
 
+import ast
+from contextlib import suppress
+
 import numpy as np
 
 from dyneff.core import table
 from dyneff.core.decisions import Judgement
-from dyneff.core.table import Tables
+from dyneff.core.record import digest_bytes
+from dyneff.core.table import Tables, digest_tables
 from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
 from dyneff.judge.sources import evidence_of
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.variants import routes_of, variant_of
-from dyneff.registry.binding import Attempt, Binding, attempts_in, bindings
+from dyneff.registry.amendments import touched_claims
+from dyneff.registry.binding import Attempt, Binding, attempts_in, earlier_bindings
 from dyneff.registry.identity import source_pins
-from dyneff.registry.standing import is_late
+from dyneff.registry.lock import compare
+from dyneff.registry.standing import TOLERANCE
 from dyneff.registry.study import Study, Version
 from dyneff.store.jobs import JobStore
 from dyneff.verdicts.results import load_results
 
-TOLERANCE = 1e-4
-"""What a change of machine or of batch size may move a score by."""
-
 
 def reproduces(study: Study, version: Version, new: Attempt, tables: Tables, judgement: Judgement) -> bool | None:
-    attempts, protocol = attempts_in(study.ledger), version.lock.protocol
-    if not (protocol.confirmatory and is_late(attempts, version.number)):
+    """None if there is nothing to reproduce.
+
+    An attempt that has ended is judged again only by rows that the ledger vouches for, so that removing the
+    scores which it did not reproduce gains nothing.
+    """
+    protocol, earlier = version.lock.protocol, earlier_bindings(attempts_in(study.ledger), version.number)
+    if not (protocol.confirmatory and earlier):
         return None
     evidence = evidence_of(protocol, tables)
-    for earlier in study.versions[: version.number - 1]:
-        for binding in bindings(attempts, earlier.number):
-            if binding.last and binding.complete and not _same_outcomes(protocol, binding.last, judgement):
+    for binding in earlier:
+        old, then = binding.last, study.versions[(binding.attempts[0].started.version or 0) - 1]
+        if old and old.result.rows == digest_tables(tables):
+            continue
+        comparable = binding.complete and not touched_claims(then.lock, version.lock)
+        if (old and comparable and not _same_outcomes(protocol, old, judgement)) or (new.ended and not old):
+            return False
+        if stored := _stored(study, binding):
+            if not _same_scores(evidence, evidence_of(protocol, stored), judgement):
                 return False
-            if stored := _stored(study, binding):
-                if not _same_scores(evidence, evidence_of(protocol, stored), judgement):
-                    return False
-            elif not _same_inputs(binding, earlier, new, version):
-                return False
+        elif new.ended or not (
+            _same_inputs(old or binding.attempts[0], new, version) and _same_code(study, then, version)
+        ):
+            return False
     return True
 
 
@@ -54,18 +67,38 @@ def _same_outcomes(protocol: Protocol, old: Attempt, judgement: Judgement) -> bo
     return all(then and (then.outcome, then.selected) == (now.outcome, now.selected) for then, now in pairs)
 
 
-def _same_inputs(binding: Binding, earlier: Version, new: Attempt, version: Version) -> bool:
-    """With the old scores gone, only the same code, weights and score file will do."""
-    old = binding.last or binding.attempts[0]
+def _same_inputs(old: Attempt, new: Attempt, version: Version) -> bool:
+    """With the old scores gone, only the same weights, score file and code will do."""
     panels = {version.lock.protocol.claims[name].panel for name in version.lock.protocol.confirmatory}
     then, now = (
         {c.tensors for c in each.drew.checkpoints if c.panel in panels} if each.drew else set() for each in (old, new)
     )
-    return (source_pins(earlier.lock), then, old.started.scores_file) == (
-        source_pins(version.lock),
-        now,
-        new.started.scores_file,
+    return (then, old.started.scores_file) == (now, new.started.scores_file)
+
+
+def _same_code(study: Study, before: Version, after: Version) -> bool:
+    """But for comments, layout and the names of files."""
+    old, new = (_meanings(study, each) for each in (before, after))
+
+    def file_of(use: object) -> str:
+        return str(use).partition(":")[0].replace(".", "/") + ".py"
+
+    moved = [each for each in compare(before.lock, after.lock) if each.path.endswith(".use")]
+    return (
+        sorted(old.values()) == sorted(new.values())
+        and all(old[name] == new[name] for name in old.keys() & new.keys())
+        and all(old.get(file_of(each.registered), 0) == new.get(file_of(each.found)) for each in moved)
     )
+
+
+def _meanings(study: Study, version: Version) -> dict[str, str]:
+    """Each pinned file's syntax tree if it is Python and its registered copy is here, and otherwise its digest."""
+    found = source_pins(version.lock)
+    for name, pinned in found.items():
+        with suppress(OSError, SyntaxError, ValueError):
+            if name.endswith(".py") and digest_bytes(code := study.copy_path(name, pinned).read_bytes()) == pinned:
+                found[name] = ast.dump(ast.parse(code))
+    return found
 
 
 def _same_scores(new: Evidence, old: Evidence, judgement: Judgement) -> bool:

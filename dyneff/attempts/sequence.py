@@ -18,6 +18,7 @@ from dyneff.judge.claims import judge
 from dyneff.protocol.plan import splits_used
 from dyneff.protocol.validate import cross_check
 from dyneff.registry.binding import Attempt, Binding, attempts_in, bindings, deciding_attempt
+from dyneff.registry.events import Reproduced
 from dyneff.registry.study import Study, Version
 from dyneff.registry.workspace import Draft, PathLike, draft_of, read_registered
 from dyneff.store.jobs import JobStore
@@ -57,9 +58,20 @@ class Verification:
         ]
         binding = deciding_attempt(self.attempts, version.number)
         assert binding
+        self.compare_again(binding, [*at_hand, *made])
         rows = shown(study, version, binding, *at_hand, *made) or made[-1]
         rollouts = sum(each.attempt.result.rollouts for each in made)
         return publish(study, report_data(study, version, binding, rows, rollouts))
+
+    def compare_again(self, binding: Attempt, at_hand: list[Judged]) -> None:
+        """Earlier versions' scores may have been restored, or merged in, since the binding attempt ended."""
+        rows = next((each for each in at_hand if each.attempt.result.rows == binding.result.rows), None)
+        if (
+            rows
+            and not binding.reproduces
+            and reproduces(self.study, self.version, binding, rows.tables, rows.judgement)
+        ):
+            self.study.ledger.append(Reproduced(attempt=binding.id))
 
     def about(self, purpose: str, binding: Binding | None) -> dict[str, Any]:
         continues = binding.attempts[0].id if binding and purpose == "completion" else None
@@ -113,7 +125,7 @@ class Verification:
         return repeats[last + 1 :]
 
     def seeds(self) -> dict[str, int]:
-        protocol, first = self.version.lock.protocol, self.study.versions[0].digest
+        protocol, first = self.version.lock.protocol, self.study.first_digest(self.version)
         splits = splits_used(protocol)
         return {name: derive_seed(first, name) for name in splits} | fixed_seeds(protocol, splits)
 

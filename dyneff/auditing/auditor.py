@@ -15,12 +15,13 @@ from dyneff.core.decisions import ClaimSummary, Outcome
 from dyneff.core.errors import RefusedError
 from dyneff.core.record import Digest, Record
 from dyneff.core.text import listed
-from dyneff.core.verdict import EXIT_CODES, Standing, Summary, in_words
+from dyneff.core.verdict import EXIT_CODES, OtherStudy, Standing, Summary, in_words
 from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.standing import standing
 from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft
 from dyneff.verdicts.assemble import Judged, other_studies, rejudged
+from dyneff.verdicts.others import list_others
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -38,6 +39,8 @@ class Audit(Record):
     claims: dict[str, ClaimSummary] = Field(default_factory=dict)
     rejudged: Summary | None = None
     """What today's judge makes of the scores, if it was mended since and decides otherwise."""
+    others: tuple[OtherStudy, ...] = ()
+    """The workspace's other studies."""
     expected_version: int | None = None
     """The version that `expect` matched."""
     checked: tuple[str, ...] = ()
@@ -55,7 +58,12 @@ class Audit(Record):
             state = in_words(self.outcome, self.standing, self.rejudged)
         lines = [f"{self.study} passes the audit: {state}", *(f"  {each}" for each in self.standing_reasons)]
         lines.append(f"{self.digest} (version {self.version})")
-        parts = {"Bear in mind": self.warnings, "Checked": self.checked, "Not checked": self.not_checked}
+        parts = {
+            "Bear in mind": self.warnings,
+            "Other studies in its workspace": self.others,
+            "Checked": self.checked,
+            "Not checked": self.not_checked,
+        }
         for heading, texts in parts.items():
             lines += ["", heading, *(f"  {text}" for text in texts)] if texts else []
         return "\n".join(lines)
@@ -90,17 +98,23 @@ class Auditor:
             self._check_manifest(manifest, result)
             with found.checking(PAGE):
                 contents.check_page(study, manifest, self.judged, found)
-        return self._close(result)
+        return self._close(result.changed(others=manifest.others or result.others))
 
     def _check_manifest(self, manifest: Manifest, result: Audit) -> None:
         older = manifest.page is None or manifest.dyneff != metadata.version("dyneff")
         for key in ("digest", "outcome", "standing"):
-            if (said := getattr(manifest, key)) != (fresh := getattr(result, key)):
-                text = f"{MANIFEST} gives the {key} as {said or 'absent'}, and the contents give {fresh or 'none'}"
+            if (given := getattr(manifest, key)) != (fresh := getattr(result, key)):
+                text = f"{MANIFEST} gives the {key} as {given or 'absent'}, and the contents give {fresh or 'none'}"
                 if key == "standing" and older:
                     self.found.warnings.append(f"{text}. It was edited, or the release that wrote it had other rules.")
                 else:
                     self.found.problems.append(text)
+        said = {each.study: each.outcome for each in manifest.others}
+        for each in result.others if manifest.page else ():
+            if said.pop(each.study, "absent") != each.outcome:
+                self.found.problems.append(f"{MANIFEST} does not list {each.study} with the outcome in its ledger")
+        if said:
+            self.found.not_checked.append(f"The outcomes of {listed(list(said))}, which are the author's word.")
 
     def _shared(self, bundled: bool) -> Audit:
         study, found, version = self.study, self.found, self.study.versions[-1]
@@ -109,6 +123,7 @@ class Auditor:
             files.check_ledger(study, found)
         with found.checking("The other ledgers"):
             self.others = other_studies(study)
+            result = result.changed(others=list_others(study, self.others))
         if self.expect:
             result = result.changed(expected_version=proofs.check_expected(study, self.expect, found))
         else:

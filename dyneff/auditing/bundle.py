@@ -22,7 +22,7 @@ from pydantic import Field
 from dyneff.core.decisions import Outcome
 from dyneff.core.errors import RefusedError
 from dyneff.core.record import Digest, Record
-from dyneff.core.verdict import Standing
+from dyneff.core.verdict import OtherStudy, Standing
 from dyneff.protocol.document import parse_json
 from dyneff.protocol.values import STUDY_NAME
 
@@ -35,7 +35,7 @@ _MAX_READ = 10_000_000
 _NAME, _HEX = STUDY_NAME.strip("^$"), "[0-9a-f]"
 _LAYOUT = re.compile(
     rf"report\.html|bundle\.json|runs/{_NAME}/[a-z0-9-]{{1,100}}/[a-z_]{{1,64}}\.parquet|registry/{_NAME}/"
-    rf"(v[0-9]{{1,6}}\.lock\.json|ledger/{_HEX}{{64}}\.json|proofs/{_HEX}{{64}}\.tsr"
+    rf"(v[0-9]{{1,6}}\.lock\.json|(ledger|locks)/{_HEX}{{64}}\.json|proofs/{_HEX}{{64}}\.tsr"
     rf"|files/{_HEX}{{16}}/(?!\.\.?\Z)[^/\\\x00-\x1f]{{1,255}})"
 )
 
@@ -52,6 +52,8 @@ class Manifest(Record):
     """The version that rendered the page."""
     page: Digest | None = None
     """Of the page as it was exported."""
+    others: tuple[OtherStudy, ...] = ()
+    """Every other study of the workspace."""
 
 
 class _Bounded(io.FileIO):
@@ -103,7 +105,7 @@ def _manifest(archive: zipfile.ZipFile) -> Manifest:
         raise ValueError(f"it has no {MANIFEST}")
     with archive.open(MANIFEST) as file:
         try:
-            return Manifest.model_validate(parse_json(file.read(10_000)))
+            return Manifest.model_validate(parse_json(file.read(1_000_000)))
         except (ValueError, RecursionError):
             raise ValueError(f"its {MANIFEST} is not of a format that this dyneff reads") from None
 

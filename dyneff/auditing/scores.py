@@ -73,7 +73,7 @@ def _check_attempt(study: Study, attempt: Attempt, tables: Tables, found: Findin
         found.checked.append(f"The rows of {attempt.id}. A pilot has no lock to be judged by.")
         return None
     version = study.versions[attempt.started.version - 1]
-    check_limits(version.lock.protocol, study.relative(study.lock_path(version.number)))
+    check_limits(version.lock.protocol, study.relative(version.path))
     judged = judge_again(version, attempt, tables)
     found.checked.append(f"The rows of {attempt.id}, and a fresh judgement of them.")
     if not (bundled or mended_since(version.lock.protocol, attempt.result)):

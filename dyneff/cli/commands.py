@@ -161,6 +161,7 @@ def amend(
     session: Session,
     file: File,
     reason: Annotated[str, Option(help="Why the protocol changes. Reviewers read it.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what it would cost, and freeze nothing.")] = False,
     timestamp: Timestamp = None,
     published: Published = None,
     jobs: Jobs = None,
@@ -168,7 +169,9 @@ def amend(
 ) -> Any:
     """Freeze the next version of a registered study."""
     compute = dyneff.Compute(jobs, device)
-    return session.call("amend", file, reason=reason, timestamp=timestamp, published=published, compute=compute)
+    return session.call(
+        "amend", file, reason=reason, dry_run=dry_run, timestamp=timestamp, published=published, compute=compute
+    )
 
 
 @command

@@ -56,9 +56,16 @@ def export(study: PathLike, output: PathLike, *, workspace: PathLike = ".") -> E
         result = auditor.of_workspace(draft)
     except RefusedError as error:
         raise RefusedError(*error.problems, "Nothing was exported.") from None
-    page = drawn.encode() if (drawn := fresh_page(found, auditor.judged)) else _stored_page(found).read_bytes()
+    if result.standing not in (None, standing(found, found.versions[-1], auditor.others, ledgers_alone=True)[0]):
+        raise RefusedError(
+            f"The standing of {found.name} rests on a study that is still running, or on a run that no ledger here "
+            "knows, and a bundle can show neither: wait for it, or merge the branch that it was made on.",
+            "Nothing was exported.",
+        )
+    drawn = fresh_page(found, auditor.judged, result.others)
+    page = drawn.encode() if drawn else _stored_page(found).read_bytes()
     manifest = bundle.Manifest(
-        **result.model_dump(include={"study", "digest", "outcome", "standing"}),
+        **result.model_dump(include={"study", "digest", "outcome", "standing", "others"}),
         dyneff=metadata.version("dyneff"),
         page=digest_bytes(page),
     )
@@ -86,7 +93,7 @@ def export(study: PathLike, output: PathLike, *, workspace: PathLike = ".") -> E
 
 
 def _bears_on(study: Study, other: Study) -> bool:
-    """Unrelated work stays private."""
+    """Of unrelated work, a bundle gives only the name and the outcome."""
     version = study.versions[-1]
     if not (binding := deciding_attempt(attempts_in(study.ledger), version.number)):
         return False

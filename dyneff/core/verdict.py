@@ -38,8 +38,9 @@ class Caveat(Record):
     """Something that weakens the verdict."""
 
     kind: Literal[
-        "amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen", "rejudged"
-    ]
+        "amendment", "repeat", "related", "dropped", "imported", "library", "attempts", "storage", "seen",
+        "rejudged", "reworded", "not lasting",
+    ]  # fmt: skip
     text: str
 
 
@@ -80,6 +81,30 @@ class Summary(Record):
     claims: dict[str, ClaimSummary]
 
 
+class OtherStudy(Record):
+    """Another study of the workspace, related or not."""
+
+    study: str
+    outcome: Outcome | None
+    """Of its latest version."""
+    state: str
+    """In words, with its standing and the outcomes of earlier versions."""
+
+    def __str__(self) -> str:
+        return f"{self.study}: {self.state}"
+
+
+class Wording(Record):
+    """What a version said in words. No rule reads it."""
+
+    version: int
+    title: str
+    scope: str
+    prior_knowledge: str
+    asks: dict[str, str]
+    descriptions: JsonValue = None
+
+
 class Verdict(Record):
     format: Literal[1] = 1
     study: str
@@ -101,6 +126,9 @@ class Verdict(Record):
     original: Summary | None = None
     """After a late amendment, the verdict under the rules that stood before it."""
     repeats: tuple[Summary, ...] = ()
+    frozen_wording: Wording | None = None
+    """The words that stood when confirmation scores were first stored, if they were amended afterwards."""
+    others: tuple[OtherStudy, ...] = ()
     report: str
     database: str | None
     rollouts: int
@@ -135,6 +163,8 @@ class Verdict(Record):
             lines += ["", f"{role.capitalize()} claims", *rows] if rows else []
         if self.caveats:
             lines += ["", "Bear in mind", *(f"  {caveat.text}" for caveat in self.caveats)]
+        if self.others:
+            lines += ["", "Other studies in this workspace", *(f"  {each}" for each in self.others)]
         return "\n".join([*lines, "", f"Report: {self.report}"])
 
     def __repr__(self) -> str:

@@ -40,15 +40,17 @@ def pinned_weights(context: Context, lock: Lock, panel: str, checkpoint: str) ->
 
 def identify(pool: Pool, lock: Lock, wanted: Sequence[Weights]) -> list[Ready]:
     with_files = [each for each in wanted if each.path]
-    tensors = dict(zip(with_files, pool.map("Reading weights", [Identify(each) for each in with_files]), strict=True))
-    return [Ready(each, _checkpoint(lock, each, tensors.get(each))) for each in wanted]
+    found = dict(zip(with_files, pool.map("Reading weights", [Identify(each) for each in with_files]), strict=True))
+    return [Ready(each, _checkpoint(lock, each, *found.get(each, (None, ())))) for each in wanted]
 
 
-def _checkpoint(lock: Lock, weights: Weights, tensors: str | None) -> Checkpoint:
+def _checkpoint(lock: Lock, weights: Weights, tensors: str | None, values: tuple[str, ...]) -> Checkpoint:
     recipe = recipe_digest(lock, weights.panel, weights.checkpoint)
     panel = lock.protocol.panels[weights.panel]
     file = digest([weights.digest, panel.key, panel.prefix]) if weights.digest else None
-    return Checkpoint(panel=weights.panel, id=weights.checkpoint, tensors=tensors, recipe=recipe, file=file)
+    return Checkpoint(
+        panel=weights.panel, id=weights.checkpoint, tensors=tensors, recipe=recipe, file=file, values=values
+    )
 
 
 def trained(
@@ -86,9 +88,9 @@ def trained(
         def partly(number: int) -> float:
             return float(jobs[number].beacon.read_text() or 0) if jobs[number].beacon.exists() else 0
 
-        for number, (content, tensors, loss) in pool.stream("Training", jobs, [r.updates for r in recipes], partly):
+        for number, (content, fingerprint, loss) in pool.stream("Training", jobs, [r.updates for r in recipes], partly):
             weights, units = missing[number], units_used(lock.protocol, jobs[number].blocks)
-            checkpoint = _checkpoint(lock, weights, tensors)
+            checkpoint = _checkpoint(lock, weights, *fingerprint)
             settings = recipe_digest(lock, weights.panel, weights.checkpoint, code=False)
             event = Trained(
                 checkpoint=checkpoint,
@@ -105,4 +107,4 @@ def trained(
 
 def _ready(lock: Lock, wanted: Weights, event: Trained, loss: float | None = None) -> Ready:
     weights = Weights(wanted.panel, wanted.checkpoint, stored_path(event.file), event.file, trained=True)
-    return Ready(weights, _checkpoint(lock, wanted, event.checkpoint.tensors), loss)
+    return Ready(weights, _checkpoint(lock, wanted, event.checkpoint.tensors, event.checkpoint.values), loss)

@@ -83,10 +83,11 @@ class Train:
     beacon: Path
     """A file in which to leave the number of updates done, for the progress bar."""
 
-    def run(self, cache: WorkerCache) -> tuple[bytes, str, float]:
+    def run(self, cache: WorkerCache) -> tuple[bytes, tuple[str, tuple[str, ...]], float]:
         """The weight file, the digest of its tensors, and the last loss."""
+        from dyneff.adapters.identity import fingerprint
         from dyneff.adapters.training import learn, require_trainable
-        from dyneff.adapters.weights import digest_tensors, write_tensors
+        from dyneff.adapters.weights import write_tensors
 
         def signal(done: int) -> None:
             with suppress(OSError):  # a worker on another machine has no such folder
@@ -96,17 +97,17 @@ class Train:
         assert recipe
         require_trainable(model, self.weights.panel)
         loss = learn(model, cache.source, self.blocks, recipe, int(self.weights.checkpoint), signal)
-        return write_tensors(model.module), digest_tensors(model.module), loss
+        return write_tensors(model.module), fingerprint(model.module), loss
 
 
 @dataclass(frozen=True)
 class Identify:
     weights: Weights
 
-    def run(self, cache: WorkerCache) -> str:
-        from dyneff.adapters.weights import digest_tensors
+    def run(self, cache: WorkerCache) -> tuple[str, tuple[str, ...]]:
+        from dyneff.adapters.identity import fingerprint
 
-        return digest_tensors(cache.model(self.weights).module)
+        return fingerprint(cache.model(self.weights).module)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _HELD_TO_THE_SCORES = {"files", "batch"}
 """A change to these is judged by whether it reproduces the stored scores."""
 _WRITTEN_OUT = {"claims", "panels", "controls", "thresholds"}
 """Each claim takes its own part of these."""
+_UNORDERED = {"controls", "needs", "metrics", "for_every"}
 
 
 def touched_claims(before: Lock, after: Lock) -> list[str]:
@@ -27,13 +28,13 @@ def _confirmatory_rules(lock: Lock) -> dict[str, Any]:
     return {name: _rests_on(lock, name) for name in lock.protocol.with_needs(lock.protocol.confirmatory)}
 
 
-def _rests_on(lock: Lock, name: str) -> dict[str, Any]:
+def _rests_on(lock: Lock, name: str) -> Any:
     protocol, claim = lock.protocol, lock.protocol.claims[name]
     panel, limits = protocol.panels[claim.panel], protocol.thresholds_of(claim)
     rules: dict[str, Any] = _without(protocol.plain(), WORDING | _NEVER_JUDGED | _HELD_TO_THE_SCORES | _WRITTEN_OUT)
     rules |= {
-        "claim": _without(claim.plain(), {"asks", "beside", "controls", "thresholds"}),
-        "controls": sorted((control.plain() for control in protocol.controls_of(claim)), key=digest),
+        "claim": _without(claim.plain(), {"asks", "beside", "controls", "thresholds"} | WORDING),
+        "controls": [control.plain() for control in protocol.controls_of(claim)],
         "thresholds": {stratum: limits[stratum] for stratum in protocol.strata_of(claim)},
         "panel": _without(panel.plain(), {"weights", "checkpoints"}),
         "weights": {each: lock.files.get(weight_pin(protocol, claim.panel, each) or "") for each in panel.checkpoints},
@@ -53,7 +54,20 @@ def _rests_on(lock: Lock, name: str) -> dict[str, Any]:
     if table := protocol.table:
         own = {"units_per_stratum": table.cell_size(claim.split), "units": lock.files.get(table.units or "")}
         rules["table"] = _without(table.plain(), {"columns"}) | own
-    return rules
+    return _canonical(rules)
+
+
+def _canonical(value: Any, key: str = "") -> Any:
+    """Without the order of lists whose order means nothing, and without the file that a piece of code is in."""
+    if isinstance(value, dict):
+        # A factory's arguments are its own affair, whatever they are called.
+        if isinstance(use := value.get("use"), str):
+            return value | {"use": use[use.index(":") :] if ":" in use else use}
+        return {name: _canonical(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        items = [_canonical(item) for item in value]
+        return sorted({digest(item) for item in items}) if key in _UNORDERED else items
+    return value
 
 
 def _without(plain: dict[str, Any], keys: set[str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dyneff.core.decisions import WORST_FIRST
 from dyneff.core.errors import RefusedError
-from dyneff.registry.events import Drew, Ended, Environment, Exposed, Started
+from dyneff.registry.events import Drew, Ended, Environment, Exposed, Reproduced, Started
 from dyneff.registry.ledger import Ledger
 
 
@@ -21,6 +21,8 @@ class Attempt:
     exposed: str | None = None
     """The name of its `exposed` entry."""
     ended: Ended | None = None
+    reproduces: bool = False
+    """Whether its confirmation scores were shown to be those stored under earlier versions."""
 
     @property
     def id(self) -> str:
@@ -71,15 +73,18 @@ def attempts_in(ledger: Ledger) -> list[Attempt]:
         event = entry.event
         if isinstance(event, Started):
             attempts[event.attempt] = Attempt(name, entry.time, event)
-        elif isinstance(event, Drew | Exposed | Ended):
+        elif isinstance(event, Drew | Exposed | Ended | Reproduced):
             if event.attempt not in attempts:
                 raise RefusedError(f"registry/{ledger.study}: the ledger has no start for attempt {event.attempt}")
             if isinstance(event, Drew):
                 attempts[event.attempt].drew = event
             elif isinstance(event, Exposed):
                 attempts[event.attempt].exposed = name
+            elif isinstance(event, Reproduced):
+                attempts[event.attempt].reproduces = True
             elif not attempts[event.attempt].ended:  # a later entry cannot take a result back
                 attempts[event.attempt].ended = event
+                attempts[event.attempt].reproduces = bool(event.reproduces)
     return list(attempts.values())
 
 
@@ -88,6 +93,16 @@ def bindings(attempts: list[Attempt], version: int) -> list[Binding]:
     own = [attempt for attempt in attempts if attempt.started.version == version]
     roots = [each for each in own if each.started.purpose == "first" and (each.exposed or each.finished)]
     return [Binding([root, *(each for each in own if each.started.continues == root.id)]) for root in roots]
+
+
+def earlier_bindings(attempts: list[Attempt], version: int) -> list[Binding]:
+    """Those whose confirmation scores a version must reproduce: all up to the first with complete evidence."""
+    found: list[Binding] = []
+    for number in range(1, version):
+        found += [each for each in bindings(attempts, number) if any(attempt.exposed for attempt in each.attempts)]
+        if any(each.complete for each in found):
+            break
+    return found
 
 
 def deciding_attempt(attempts: list[Attempt], version: int) -> Attempt | None:

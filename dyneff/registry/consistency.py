@@ -5,7 +5,7 @@ from datetime import datetime
 
 from dyneff.core.record import bare
 from dyneff.protocol.model import Protocol
-from dyneff.registry.events import Drew, Ended, Event, Exposed, Proved, Refused, Registered, Started
+from dyneff.registry.events import Drew, Ended, Event, Exposed, Proved, Refused, Registered, Reproduced, Started
 from dyneff.registry.ledger import Ledger
 
 
@@ -42,6 +42,8 @@ class _Sequence:
                 return self._start(event)
             case Drew() | Exposed() | Ended():
                 return self._step(event)
+            case Reproduced() if (event.attempt, "ended") not in self.steps:
+                return f"speaks of {event.attempt}, which never ended"
         return None
 
     def _version(self, event: Proved | Refused | Started) -> str | None:

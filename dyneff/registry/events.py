@@ -22,7 +22,14 @@ class Checkpoint(Record):
     file: Digest | None = None
     """Of a pinned file with the panel's `key` and `prefix`, whatever the adapter makes of it."""
 
+    values: tuple[str, ...] = ()
+    """A mark for the values of each tensor, whatever it is called."""
+
     def same(self, other: "Checkpoint") -> bool:
+        """Tensors may have been renamed, added or left out. Checkpoints that only share some are not the same."""
+        fewer, more = sorted((set(self.values), set(other.values)), key=len)
+        if fewer and fewer <= more:
+            return True
         return bool({self.tensors, self.recipe, self.file} & {other.tensors, other.recipe, other.file} - {None})
 
 
@@ -54,6 +61,8 @@ class Registered(Record):
     reason: str | None = None
     checkpoints: tuple[Checkpoint, ...]
     environment: Environment
+    not_lasting: tuple[str, ...] = ()
+    """The claims that a predictor whose effect fades after step 1 would win."""
 
 
 class Proved(Record):
@@ -137,9 +146,18 @@ class Ended(Record):
     notes: tuple[str, ...] = ()
     mends: int = Field(0, ge=0)
     """How many faults of earlier judges had been mended in this one."""
+    fields: tuple[str, ...] = ()
+    """The fields of the world's state."""
 
 
-Event = Registered | Proved | Refused | Trained | Started | Drew | Exposed | Ended
+class Reproduced(Record):
+    """Earlier versions' scores were not at hand when an attempt ended. They have since been found to be its own."""
+
+    kind: Literal["reproduced"] = "reproduced"
+    attempt: AttemptId
+
+
+Event = Registered | Proved | Refused | Trained | Started | Drew | Exposed | Ended | Reproduced
 
 
 class Entry(Record):

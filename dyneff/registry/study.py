@@ -1,5 +1,6 @@
 """A study's folder under `registry/`: its locks, ledger, pinned copies and proofs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from dyneff.core.errors import RefusedError
 from dyneff.core.files import write_file
 from dyneff.core.record import bare, digest_bytes
 from dyneff.registry.consistency import contradictions
-from dyneff.registry.events import Registered
+from dyneff.registry.events import Proved, Refused, Registered, Started
 from dyneff.registry.ledger import Ledger, read_stored
 from dyneff.registry.lock import Lock, pinned_bytes, source_files
 
@@ -20,6 +21,8 @@ class Version:
     """The name of the ledger entry that froze it."""
     event: Registered
     lock: Lock
+    path: Path
+    """The lock's file."""
 
     @property
     def number(self) -> int:
@@ -38,28 +41,53 @@ class Study:
         self.folder = workspace / "registry" / name
         self.runs = workspace / "runs" / name
         self.ledger = Ledger(self.folder / "ledger", name)
-        versions: dict[int, Version] = {}
-        for entry, event in self.ledger.of(Registered):
-            if event.version not in versions:
-                versions[event.version] = Version(entry, event, self._read_lock(event))
-            elif versions[event.version].digest != event.digest:
-                raise RefusedError(
-                    f"registry/{name}: two branches froze different protocols as version {event.version}. "
-                    "Keep each branch's folder whole, in a workspace of its own"
-                )
-        self.versions = [versions[number] for number in sorted(versions)]
-        if sorted(versions) != list(range(1, len(versions) + 1)):
-            raise RefusedError(f"registry/{name}: the ledger skips a version. Restore it from git or a backup")
+        self.versions: list[Version] = []
+        self._read_versions()
         if problems := list(contradictions(self.ledger, [each.lock.protocol for each in self.versions])):
             raise RefusedError(*problems)
 
     def lock_path(self, version: int) -> Path:
         return self.folder / f"v{version}.lock.json"
 
-    def _read_lock(self, event: Registered) -> Lock:
+    def spare_lock_path(self, digest: str) -> Path:
+        """An amendment's lock is also kept under its digest, where that of another branch cannot replace it."""
+        return self.folder / "locks" / f"{bare(digest)}.json"
+
+    def _read_versions(self) -> None:
+        """Branches that were merged may each have frozen a version 2. Versions are counted in the ledger's order."""
+        frozen = {(event.version, event.digest) for _, event in self.ledger.of(Registered)}
+        numbers: dict[tuple[int | None, str], int] = {}
+        for name, entry in self.ledger.entries.items():
+            if not isinstance(event := entry.event, Registered | Proved | Refused | Started):
+                continue
+            key = event.version, event.digest
+            if isinstance(event, Registered) and key not in numbers:
+                numbers[key] = number = len(self.versions) + 1
+                if event.version > number:
+                    raise RefusedError(
+                        f"registry/{self.name}: the ledger skips a version. Restore it from git or a backup"
+                    )
+                path = self._find_lock(event, {digest for version, digest in frozen if version == event.version})
+                self.versions.append(Version(name, event.changed(version=number), self._read_lock(event, path), path))
+            if numbers.get(key, event.version) != event.version:
+                self.ledger.entries[name] = entry.changed(event=event.changed(version=numbers[key]))
+
+    def _find_lock(self, event: Registered, rivals: set[str]) -> Path:
+        """`rivals` are the digests that were frozen under this number."""
+        path, spare = self.lock_path(event.version), self.spare_lock_path(event.digest)
+        with suppress(ValueError):
+            if len(rivals) == 1 or read_stored(path)[1] == event.digest:
+                return path
+        if not spare.exists():
+            raise RefusedError(
+                f"registry/{self.name}: two branches froze a version {event.version}, and one lock was lost in the "
+                f"merge. Save the {path.name} of the branch that had {event.digest} as {self.relative(spare)}"
+            )
+        return spare
+
+    def _read_lock(self, event: Registered, path: Path) -> Lock:
         """It is not cross-checked again: what was frozen stays readable under a stricter validator."""
-        path = self.lock_path(event.version)
-        label = f"registry/{self.name}/{path.name}"
+        label = self.relative(path)
         try:
             value, found = read_stored(path)
         except ValueError:
@@ -93,9 +121,16 @@ class Study:
                     raise RefusedError(f"{name} changed while it was being registered: register again")
                 write_file(self.copy_path(name, lock.files[name]), content)
         write_file(self.lock_path(event.version), lock.text())
+        if self.versions:
+            write_file(self.spare_lock_path(event.digest), lock.text())
         self.ledger.append(event)
-        self.versions.append(Version(next(reversed(self.ledger.entries)), event, lock))
+        self.versions.append(Version(next(reversed(self.ledger.entries)), event, lock, self.lock_path(event.version)))
         return self.versions[-1]
+
+    def first_digest(self, version: Version) -> str:
+        """Of the registration that a version descends from. Merged branches may each have had their own."""
+        line = (each for each in self.versions if each is version or self.ledger.precedes(each.entry, version.entry))
+        return next(line).digest
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.workspace).as_posix()

@@ -117,7 +117,7 @@ def draft_of(study: Study, version: Version) -> Draft:
     path = study.workspace / version.event.source
     if path.exists():
         return read_registered(version.event.source, study.workspace)
-    source = Source(version.lock.protocol, path.parent, Document(study.relative(study.lock_path(version.number))))
+    source = Source(version.lock.protocol, path.parent, Document(study.relative(version.path)))
     return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
 
 
@@ -144,7 +144,8 @@ def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Draft | No
         draft = read_registered(target, root)
         study = Study(root, _name_of(draft, names))
     elif re.fullmatch(STUDY_NAME, text) and Path(text).suffix not in (".yaml", ".yml", ".json"):
-        raise RefusedError(f'no study "{text}" is registered here {suggest(text, names)}')
+        registered = [name for name in names if (root / "registry" / name / "v1.lock.json").exists()]
+        raise RefusedError(f'no study "{text}" is registered here {suggest(text, registered)}')
     else:
         raise InputError(f"{text}: there is no such file")
     if not study.versions:

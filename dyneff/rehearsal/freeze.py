@@ -23,6 +23,8 @@ class Frozen(Record):
     created: bool
     """False if this content was frozen already."""
     proofs: tuple[str, ...]
+    cost: str | None = None
+    """What an amendment does to the standing."""
 
     def __str__(self) -> str:
         state = "is frozen" if self.created else "was frozen already"
@@ -92,7 +94,7 @@ def prove(study: Study, created: bool, timestamp: str | None, published: str | N
         study=study.name,
         version=version.number,
         digest=version.digest,
-        lock=study.relative(study.lock_path(version.number)),
+        lock=study.relative(version.path),
         created=created,
         proofs=tuple(
             f"Time stamp of {each.stamped} from {each.url}"

@@ -8,12 +8,13 @@ from dyneff.core.table import Tables
 from dyneff.core.verdict import Caveat, Summary, Verdict, words
 from dyneff.judge.claims import judge
 from dyneff.registry.binding import Attempt, attempts_in, deciding_attempt
-from dyneff.registry.standing import is_late, standing
+from dyneff.registry.standing import first_scored, standing
 from dyneff.registry.study import Study, Version, readable_studies
 from dyneff.report.data import ReportData
 from dyneff.report.pages import render_report
-from dyneff.verdicts.caveats import caveats, repeats_of
+from dyneff.verdicts.caveats import caveats, frozen_wording, repeats_of
 from dyneff.verdicts.mends import agrees, mended_since
+from dyneff.verdicts.others import list_others
 from dyneff.verdicts.publish import page_path, write_page
 from dyneff.verdicts.results import database_path, load_results
 from dyneff.verdicts.timeline import registration
@@ -109,6 +110,8 @@ def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged 
             _summary(f"{each.id} (retrained)" if each.started.retrain else each.id, each)
             for each in repeats_of(attempts, version.number)
         ),
+        frozen_wording=frozen_wording(study, version),
+        others=list_others(study, others),
         report=page_path(study.name, "verdict"),
         database=study.relative(database_path(study, rows.attempt.id)) if rows else None,
         rollouts=rollouts,
@@ -122,14 +125,13 @@ def _summary(label: str, attempt: Attempt) -> Summary:
 
 def _original(study: Study, version: Version, attempts: list[Attempt], rows: Judged | None) -> Summary | None:
     """The verdict under the rules that stood when confirmation scores were first stored."""
-    if not is_late(attempts, version.number):
+    if not (first := first_scored(study, version.number)):
         return None
-    first = next(each for each in study.versions if is_late(attempts, each.number + 1))
     label = f"version {first.number}"
     if (last := deciding_attempt(attempts, first.number)) and last.result.complete:
         return _summary(label, last)
     # That version's run never ended whole. The new scores can stand in only if they repeat what it stored.
-    if rows and rows.attempt.result.reproduces and (again := judge(first.lock.protocol, rows.tables)).complete:
+    if rows and rows.attempt.reproduces and (again := judge(first.lock.protocol, rows.tables)).complete:
         return Summary(
             label=f"{label}, on the scores of version {version.number}", outcome=again.outcome, claims=again.summaries()
         )

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from dyneff.core.text import counted
-from dyneff.core.verdict import Caveat, words
+from dyneff.core.verdict import Caveat, Difference, Wording, words
+from dyneff.protocol.diff import differences
 from dyneff.registry.binding import Attempt, attempts_in, bindings, deciding_attempt
 from dyneff.registry.events import Checkpoint, Refused
+from dyneff.registry.run_folders import is_running
+from dyneff.registry.standing import first_scored
 from dyneff.registry.study import Study, Version
 from dyneff.report.data import Registration
 from dyneff.verdicts.timeline import unknown_runs
@@ -18,6 +21,10 @@ def caveats(
     for each in (each for each in history.amendments if each.late):
         text = f"Version {each.version} was frozen after seeing {each.seen}. Reason given: {each.reason}"
         yield Caveat(kind="amendment", text=text)
+    yield from _reworded(study, version)
+    for name in version.event.not_lasting:
+        text = f"{name} is not lasting: a patch whose effect fades after step 1 would pass it too."
+        yield Caveat(kind="not lasting", text=text)
     yield from _repeats(attempts, version, binding)
     yield from _related(study, binding, others)
     if version.lock.protocol.table:
@@ -45,6 +52,32 @@ def caveats(
     yield from (Caveat(kind="storage", text=text) for text in unknown_runs(study))
 
 
+def _wording(version: Version) -> Wording:
+    protocol = version.lock.protocol
+    said = {key: value for key, value in protocol.plain().items() if key in Wording.model_fields}
+    return Wording(version=version.number, asks={name: each.asks for name, each in protocol.claims.items()}, **said)
+
+
+def _rewordings(frozen: Wording, version: Version) -> list[Difference]:
+    """A claim that was added or removed was not reworded."""
+    now = _wording(version)
+    asks = {name: now.asks.get(name, text) for name, text in frozen.asks.items()}
+    return list(differences(frozen.plain(), now.changed(version=frozen.version, asks=asks).plain()))
+
+
+def frozen_wording(study: Study, version: Version) -> Wording | None:
+    first = first_scored(study, version.number)
+    return _wording(first) if first and _rewordings(_wording(first), version) else None
+
+
+def _reworded(study: Study, version: Version) -> Iterator[Caveat]:
+    if frozen := frozen_wording(study, version):
+        for each in _rewordings(frozen, version):
+            then = f'"{each.registered}"' if each.registered else "nothing"
+            text = f"`{each.path}` was reworded after scores were seen. In version {frozen.version} it said {then}."
+            yield Caveat(kind="reworded", text=text)
+
+
 def repeats_of(attempts: Sequence[Attempt], version: int) -> list[Attempt]:
     return [
         each
@@ -56,7 +89,7 @@ def repeats_of(attempts: Sequence[Attempt], version: int) -> list[Attempt]:
 def _repeats(attempts: Sequence[Attempt], version: Version, binding: Attempt) -> Iterator[Caveat]:
     for repeat in repeats_of(attempts, version.number):
         differing = [
-            f"{name} is {words(claim.outcome)}" + f" at rank {claim.selected}" * bool(claim.selected)
+            f"{name} is {words(claim.outcome)}" + (f" at rank {claim.selected}" if claim.selected else "")
             for name, claim in repeat.result.claims.items()
             if (bound := binding.result.claims.get(name))
             and (claim.outcome, claim.selected) != (bound.outcome, bound.selected)
@@ -81,14 +114,18 @@ def _related(study: Study, binding: Attempt, others: Sequence[Study]) -> Iterato
         if each is not study and (registered or any(attempt.started.version for attempt in near)):
             last = deciding_attempt(attempts, len(each.versions))
             state = words(last.result.outcome or "") if last else "without a verdict"
+            if not last and is_running(each):
+                state = "still running. If it tests the same edits and is not supported, this may become post hoc"
             yield Caveat(kind="related", text=f"The study {each.name} uses some of these checkpoints, and is {state}.")
         tried = [
             a
             for a in near
             if a.started.version is None or (each is study and a.started.version < (binding.started.version or 0))
         ]
-        dropped += [c.id for a in tried if a.drew for c in a.drew.checkpoints if not any(map(c.same, ours))]
-    if dropped:
-        yield Caveat(
-            kind="dropped", text=f"Tried earlier and then dropped: checkpoint {', '.join(sorted(set(dropped)))}."
-        )
+        dropped += [c for a in tried if a.drew for c in a.drew.checkpoints if not any(map(c.same, ours))]
+    judged = {(each.panel, each.id) for each in ours}
+    if gone := sorted({each.id for each in dropped if (each.panel, each.id) not in judged}):
+        yield Caveat(kind="dropped", text=f"Tried earlier and then dropped: checkpoint {', '.join(gone)}.")
+    if replaced := sorted({each.id for each in dropped if (each.panel, each.id) in judged}):
+        text = f"Tried earlier with other weights than those judged here: checkpoint {', '.join(replaced)}."
+        yield Caveat(kind="related", text=text)

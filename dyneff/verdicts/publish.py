@@ -6,7 +6,7 @@ from dyneff.core.files import write_file
 from dyneff.registry.study import Study, readable_studies
 from dyneff.report.data import Listing
 from dyneff.report.notices import render_index
-from dyneff.verdicts.timeline import state_of
+from dyneff.verdicts.others import state_of
 
 FOLDERS = {"verdict": "", "preregistration": "preregistrations/", "refusal": "refusals/", "pilot": "pilots/"}
 

@@ -1,6 +1,5 @@
 """A study's ledger in words: its timeline, its amendments and its proofs."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from dyneff.core.verdict import Amendment, Event, Proof, words
 from dyneff.registry import events
 from dyneff.registry.binding import Attempt, attempts_in, bindings, deciding_attempt
 from dyneff.registry.lock import compare
-from dyneff.registry.standing import is_late, standing
-from dyneff.registry.study import Study, Version, study_names
+from dyneff.registry.run_folders import orphaned_folders, unknown_folders
+from dyneff.registry.standing import first_scored
+from dyneff.registry.study import Study, Version
 from dyneff.report.data import Registration
 
 _PURPOSES = {
@@ -47,7 +47,7 @@ def _amendments(study: Study, version: Version) -> tuple[Amendment, ...]:
             time=study.ledger.time(after.entry),
             reason=after.event.reason or "",
             seen=_seen(study, attempts, after),
-            late=is_late(attempts, after.number),
+            late=bool(first_scored(study, after.number)),
             differences=tuple(compare(before.lock, after.lock)),
         )
         for before, after in pairwise(study.versions[: version.number])
@@ -103,6 +103,8 @@ def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
         case events.Exposed():
             binds = ", and so is binding" if attempts[event.attempt].started.purpose == "first" else ""
             return f"{event.attempt} stored its first confirmation score{binds}."
+        case events.Reproduced():
+            return f"{event.attempt} was found to reproduce the confirmation scores stored before it."
         case events.Ended(status="finished", outcome=str(outcome)):
             return f"{event.attempt} finished: {words(outcome)}{'' if event.complete else ', on incomplete evidence'}."
         case events.Ended():
@@ -110,31 +112,17 @@ def _say(event: events.Event, attempts: dict[str, Attempt]) -> str:
             return f"{event.attempt} {ends[event.status]}"
 
 
-def state_of(study: Study, others: Sequence[Study]) -> str:
-    if not study.versions:
-        return "not registered"
-    version, attempts = study.versions[-1], attempts_in(study.ledger)
-    if last := deciding_attempt(attempts, version.number):
-        return f"{words(last.result.outcome or '')}, {words(standing(study, version, others)[0])}"
-    return "registered, run unfinished" if bindings(attempts, version.number) else "registered, not run"
-
-
 def unknown_runs(study: Study) -> list[str]:
-    """The study's own, and those of studies whose ledger is gone, which might bear on its standing."""
-    known = {attempt.id for attempt in attempts_in(study.ledger)}
-    own = [_unknown(study.workspace, path) for path in sorted(study.runs.glob("*/")) if path.name not in known]
-    return own + orphaned_runs(study.workspace)
+    """The study's own, and those of studies whose ledger is gone."""
+    return [_unknown(study.workspace, path) for path in unknown_folders(study)] + orphaned_runs(study.workspace)
 
 
 def orphaned_runs(workspace: Path) -> list[str]:
-    names = study_names(workspace)
-    # Other tools write to runs/ too. A study's folder is told by the lock file that dyneff leaves in it.
-    folders = (path.parent for path in sorted(workspace.glob("runs/*/.lock")) if path.parent.name not in names)
-    return [_unknown(workspace, path) for folder in folders for path in sorted(folder.glob("*/"))]
+    return [_unknown(workspace, path) for path in orphaned_folders(workspace)]
 
 
 def _unknown(workspace: Path, path: Path) -> str:
     return (
         f"{path.relative_to(workspace).as_posix()} is a run folder that the ledger does not know. Entries were "
-        "removed, or this checkout is older than the run."
+        "removed, or this checkout is older than the run: merge the branch that it was made on."
     )
