@@ -220,6 +220,29 @@ def test_a_running_study_taints_none_until_it_is_killed(tmp_path):
     assert dyneff.status("toy", workspace=tmp_path).studies[0].state == "supported, post hoc"
 
 
+def eighths(seed):
+    return list(np.random.default_rng(seed).permutation(np.arange(45) % 9 / 8))
+
+
+def floats(seed):
+    return list(np.random.default_rng(seed).random(45))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "standing"),
+    [
+        pytest.param(eighths(1), eighths(2), "self_reported", id="independent-eighths"),
+        pytest.param(floats(1), floats(2), "self_reported", id="independent-floats"),
+        pytest.param(eighths(1), [f"{each:.4f}" for each in eighths(1)], "post_hoc", id="eighths-written-otherwise"),
+        pytest.param(floats(1), floats(1)[::-1], "post_hoc", id="units-renamed"),
+        pytest.param(floats(1)[:12], floats(1), "post_hoc", id="some-units-seen"),
+    ],
+)
+def test_which_tables_are_the_same_scores(tmp_path, first, second, standing):
+    tabled(tmp_path, {"name": "x", "table.units_per_stratum": len(first)}).register().judge(first)
+    assert tabled(tmp_path, {"table.units_per_stratum": 45}).register().judge(second).standing == standing
+
+
 def test_scores_that_an_earlier_release_saw_are_known_in_another_order(tmp_path):
     released("amended", tmp_path)
     header, *rows = (tmp_path / "example-scores.csv").read_text().splitlines()

@@ -9,7 +9,6 @@ from dyneff.attempts.recorder import Running
 from dyneff.core import table
 from dyneff.core.decisions import Judgement
 from dyneff.core.errors import InputError, RefusedError
-from dyneff.core.record import digest_bytes
 from dyneff.core.series import SERIES_COLUMNS
 from dyneff.core.table import Table, Tables
 from dyneff.core.text import counted
@@ -17,17 +16,14 @@ from dyneff.core.world import Array
 from dyneff.judge.claims import judge
 from dyneff.protocol.document import read_text
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import features_in, metrics_in
+from dyneff.protocol.variants import features_in
 from dyneff.registry.binding import Binding
-from dyneff.registry.events import UnitsUsed
-from dyneff.registry.lock import digest_file
+from dyneff.registry.hashing import digest_file
+from dyneff.registry.score_marks import scores_used
 from dyneff.registry.workspace import Draft, PathLike
 from dyneff.store.score_cells import clean
 from dyneff.store.score_file import read_scores
 from dyneff.verdicts.results import load_results
-
-_VARIED = 5
-_MARKS = 64
 
 
 @dataclass(frozen=True)
@@ -73,20 +69,6 @@ def store_scores(running: Running, protocol: Protocol, imported: Imported, compl
     running.drew(scores_used(protocol, tables["scores"], imported.file, "confirmation"), [])
     running.expose()
     return tables
-
-
-def scores_used(protocol: Protocol, scores: Table, file: str, role: str) -> list[UnitsUsed]:
-    marks = (file, *_marks(protocol, scores))
-    return [UnitsUsed(split="imported rows", role=role, count=table.size(scores), digest=file, marks=marks)]
-
-
-def _marks(protocol: Protocol, scores: Table) -> list[str]:
-    """The same scores in another order, format or naming are still the same. Near-constant ones tell nothing."""
-    groups = list(table.group(scores, ["checkpoint", "route"]).values())
-    columns = (np.unique(scores[name][rows]) for name in metrics_in(protocol) for rows in groups)
-    return sorted(digest_bytes(values.astype("<f8").tobytes())[-16:] for values in columns if len(values) >= _VARIED)[
-        :_MARKS
-    ]
 
 
 def _require_settled(before: Judgement, after: Judgement) -> None:

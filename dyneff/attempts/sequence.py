@@ -12,7 +12,6 @@ from dyneff.core.decisions import Judgement
 from dyneff.core.errors import RefusedError
 from dyneff.core.record import derive_seed
 from dyneff.core.table import Tables
-from dyneff.core.verdict import Verdict
 from dyneff.engine.compute import Compute, fixed_seeds
 from dyneff.judge.claims import judge
 from dyneff.protocol.plan import splits_used
@@ -23,6 +22,7 @@ from dyneff.registry.study import Study, Version
 from dyneff.registry.workspace import Draft, PathLike, draft_of, read_registered
 from dyneff.store.jobs import JobStore
 from dyneff.verdicts.assemble import Judged, load_judged, other_studies, publish, report_data, shown
+from dyneff.verdicts.result import Result
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Verification:
     def attempts(self) -> list[Attempt]:
         return attempts_in(self.study.ledger)
 
-    def run(self, scores: PathLike | None, retrain: bool) -> Verdict:
+    def run(self, scores: PathLike | None, retrain: bool) -> Result:
         study, version = self.study, self.version
         other_studies(study)
         before = deciding_attempt(self.attempts, version.number)

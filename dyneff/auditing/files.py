@@ -8,8 +8,8 @@ from dyneff.auditing.findings import Findings
 from dyneff.core.text import counted, listed
 from dyneff.registry.binding import attempts_in
 from dyneff.registry.events import Trained
+from dyneff.registry.hashing import digest_file
 from dyneff.registry.identity import source_pins
-from dyneff.registry.lock import digest_file
 from dyneff.registry.study import Study, stored_path
 from dyneff.registry.workspace import Draft, draft_of, drift
 from dyneff.verdicts.timeline import unknown_runs

@@ -1,6 +1,7 @@
 """Each command parses its arguments, calls one function of the Python API, and prints the result."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import Parameter, signature
 from pathlib import Path
@@ -23,7 +24,10 @@ class Session:
 
     def call(self, name: str, *arguments: Any, **options: Any) -> Any:
         given = {key: value for key, value in options.items() if value is not None}
-        return getattr(dyneff, name)(*arguments, workspace=self.workspace, **given)
+        # These always run a model, so the workers import torch while the command's own modules load.
+        runs_model = name in ("pilot", "calibrate", "train") and "scores" not in given
+        with given["compute"].started() if runs_model else nullcontext():
+            return getattr(dyneff, name)(*arguments, workspace=self.workspace, **given)
 
 
 def _remember_workspace(context: Context, folder: Path | None) -> None:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dyneff.attempts.imported import import_scores, scores_used
+from dyneff.attempts.imported import import_scores
 from dyneff.attempts.recorder import Running, attempt
 from dyneff.core.errors import InputError
 from dyneff.core.files import write_file
@@ -12,6 +12,7 @@ from dyneff.engine.compute import LOCAL, Compute, fixed_seeds
 from dyneff.judge.claims import judge
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import splits_used
+from dyneff.registry.score_marks import scores_used
 from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft, PathLike, command, read_draft, turn
 from dyneff.verdicts.assemble import Judged, publish

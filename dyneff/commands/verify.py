@@ -1,6 +1,7 @@
 """`verify`: refuse, or run the latest version, store, judge and report."""
 
 import sys
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from dyneff.attempts.refusal import admit
@@ -9,7 +10,7 @@ from dyneff.engine.compute import LOCAL, Compute
 from dyneff.registry.workspace import PathLike, command, draft_of, find_study, turn
 
 if TYPE_CHECKING:
-    from dyneff.core.verdict import Verdict
+    from dyneff.verdicts.result import Result
 
 
 @command
@@ -20,7 +21,7 @@ def verify(
     retrain: bool = False,
     workspace: PathLike = ".",
     compute: Compute = LOCAL,
-) -> "Verdict":
+) -> "Result":
     """The verdict of the binding attempt. Once there is one, a call makes a repeat, which is shown beside it."""
     found, draft = find_study(study, workspace)
     draft = draft or draft_of(found, found.versions[-1])
@@ -33,7 +34,7 @@ def verify(
         raise InputError(f"--retrain needs a panel with a `train` recipe, and {found.name} has none")
     if not draft.path.exists():
         print(f"{draft.relative} is gone, so the registered protocol is run as it was frozen", file=sys.stderr)
-    from dyneff.attempts.sequence import Verification  # a refusal needs none of this
+    with compute.started() if protocol.world else nullcontext(), turn(found.workspace, found.name) as current:
+        from dyneff.attempts.sequence import Verification  # a refusal needs none of this
 
-    with turn(found.workspace, found.name) as current:
         return Verification(current, admit(current, draft), draft, compute).run(scores, retrain)

@@ -13,8 +13,10 @@ from dyneff.engine.context import Context, Weights
 from dyneff.engine.jobs import Identify, Train
 from dyneff.engine.pool import Pool
 from dyneff.registry.events import Checkpoint, Trained
+from dyneff.registry.hashing import digest_file
 from dyneff.registry.identity import recipe_digest, units_used
-from dyneff.registry.lock import Lock, digest_file, weight_pin
+from dyneff.registry.lock import Lock
+from dyneff.registry.pins import weight_pin
 from dyneff.registry.study import Study, readable_studies, stored_path
 from dyneff.units.units import Units
 

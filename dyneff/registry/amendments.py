@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from dyneff.core.record import digest
-from dyneff.registry.lock import Lock, weight_pin
+from dyneff.registry.lock import Lock
+from dyneff.registry.pins import weight_pin
 
 WORDING = {"title", "prior_knowledge", "scope", "descriptions", "cites"}
 _NEVER_JUDGED = {"name", "diagnostics"}

@@ -8,7 +8,8 @@ import numpy as np
 from dyneff.core.record import bare, digest
 from dyneff.protocol.model import Protocol
 from dyneff.registry.events import UnitsUsed
-from dyneff.registry.lock import Lock, weight_pin
+from dyneff.registry.lock import Lock
+from dyneff.registry.pins import weight_pin
 from dyneff.units.units import Units
 
 

@@ -3,7 +3,7 @@
 from dyneff.protocol.document import Problem
 from dyneff.registry.events import Trained
 from dyneff.registry.identity import recipe_digest
-from dyneff.registry.lock import weight_pin
+from dyneff.registry.pins import weight_pin
 from dyneff.registry.study import readable_studies
 from dyneff.registry.workspace import Draft
 

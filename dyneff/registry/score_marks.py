@@ -33,7 +33,7 @@ def scores_used(protocol: Protocol, scores: Table, file: str, role: str) -> list
     ]
     # Only a confirmatory claim's split counts against a verdict, so the whole does not repeat a split's marks.
     whole = set(_marks(protocol, scores)).difference(*(each.marks for each in used))
-    if role == "confirmation":  # a pilot may have left rows of the file unread
+    if role == "confirmation" or not any(split for (split,) in by_split):  # a pilot leaves some splits unread
         whole.add(file)
     return [
         UnitsUsed(split="imported rows", role=role, count=table.size(scores), digest=file, marks=sorted(whole)),

@@ -9,8 +9,10 @@ from dyneff.core.files import write_file
 from dyneff.core.record import bare, digest_bytes
 from dyneff.registry.consistency import contradictions
 from dyneff.registry.events import Proved, Refused, Registered, Started
+from dyneff.registry.hashing import pinned_bytes
 from dyneff.registry.ledger import Ledger, read_stored
-from dyneff.registry.lock import Lock, pinned_bytes, source_files
+from dyneff.registry.lock import Lock
+from dyneff.registry.pins import source_files
 
 MAX_COPIED_BYTES = 1_000_000
 

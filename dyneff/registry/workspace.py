@@ -19,7 +19,9 @@ from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import check_limits
 from dyneff.protocol.read import Fill, Source, read_protocol
 from dyneff.protocol.values import STUDY_NAME
-from dyneff.registry.lock import Lock, compare, make_lock, pinned_files, weight_pin
+from dyneff.registry.hashing import reset_digests
+from dyneff.registry.lock import Lock, as_registered, compare, make_lock
+from dyneff.registry.pins import lfs_pointers, pinned_files, weight_pin, why_absent
 from dyneff.registry.study import Study, Version, readable_studies, study_names
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -32,6 +34,7 @@ def command(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
     @wraps(function)
     def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        reset_digests()
         try:
             return function(*args, **kwargs)
         except OSError as error:
@@ -59,14 +62,15 @@ class Draft:
         protocol = self.source.protocol
         recipes = [(name, panel) for name, panel in protocol.panels.items() if panel.train]
         trainable = {weight_pin(protocol, name, each) for name, panel in recipes for each in panel.checkpoints}
-        absent = [name for name in pinned_files(protocol, self.source.folder) if name not in self.lock.files]
-        if problems := [
-            f"{self.source.document.name}: the file {name} is not there: "
-            + ("run `dyneff train` to make it" if name in trainable else "create it, or correct the path")
-            for name in absent
-            if not (unless_trainable and name in trainable)
-        ]:
-            raise InputError(*problems)
+        paths = pinned_files(protocol, self.source.folder)
+        absent, problems = [name for name in paths if name not in self.lock.files], []
+        for name in absent:
+            if name not in trainable:
+                problems.append(why_absent(name, paths[name]))
+            elif not unless_trainable:
+                problems.append(f"the file {name} is not there: run `dyneff train` to make it")
+        if problems:
+            raise InputError(*(f"{self.source.document.name}: {each}" for each in problems))
         return absent
 
 
@@ -93,7 +97,15 @@ def read_draft(file: PathLike, workspace: PathLike, fill: Fill | None = None) ->
         if any(each.is_relative_to((path.parent / name).resolve()) for each in changing):
             problem = "takes in the protocol or what dyneff writes: list your own files and folders instead"
             raise source.document.error([(("files", index), problem)])
-    return Draft(root, path, source, make_lock(source.protocol, source.folder))
+    return _draft(root, path, source)
+
+
+def _draft(root: Path, path: Path, source: Source) -> Draft:
+    lock = make_lock(source.protocol, source.folder)
+    with suppress(RefusedError):  # a damaged study is reported by the command that opens it
+        for latest in Study(root, source.protocol.name).versions[-1:]:
+            lock = as_registered(lock, latest.lock)
+    return Draft(root, path, source, lock)
 
 
 def read_registered(file: PathLike, root: Path) -> Draft:
@@ -104,11 +116,10 @@ def read_registered(file: PathLike, root: Path) -> Draft:
         path = _locate(root, file)
         document = read_document(path, str(file))
         with suppress(ValidationError):
-            protocol = Protocol.model_validate(document.value)
-            lock = make_lock(protocol, path.parent)
-            latest = Study(root, protocol.name).versions[-1:]
-            if not document.problems and any(each.lock.protocol == lock.protocol for each in latest):
-                return Draft(root, path, Source(protocol, path.parent, document), lock)
+            draft = _draft(root, path, Source(Protocol.model_validate(document.value), path.parent, document))
+            latest = Study(root, draft.source.protocol.name).versions[-1:]
+            if not document.problems and any(each.lock.protocol == draft.lock.protocol for each in latest):
+                return draft
         raise
 
 
@@ -118,20 +129,21 @@ def draft_of(study: Study, version: Version) -> Draft:
     if path.exists():
         return read_registered(version.event.source, study.workspace)
     source = Source(version.lock.protocol, path.parent, Document(study.relative(version.path)))
-    return Draft(study.workspace, path, source, make_lock(source.protocol, source.folder))
+    return _draft(study.workspace, path, source)
 
 
 def drift(study: Study, version: Version, draft: Draft) -> list[Difference]:
     """How the files as they are now differ from a version, with where the registered copy of each is."""
     if draft.lock.digest == version.digest:
         return []
-    copies = {f"file {name}": study.copy_path(name, value) for name, value in version.lock.files.items()}
-    return [
-        each.changed(note=f"the registered copy is {study.relative(copy)}")
-        if (copy := copies.get(each.path)) and copy.exists()
-        else each
-        for each in compare(version.lock, draft.lock)
-    ]
+    notes = {}
+    for name, value in version.lock.files.items():
+        if (copy := study.copy_path(name, value)).exists():
+            notes[f"file {name}"] = f"the registered copy is {study.relative(copy)}"
+    for name, path in pinned_files(draft.source.protocol, draft.source.folder).items():
+        if pointers := lfs_pointers(name, path):
+            notes[f"file {name}"] = pointers[0]
+    return [each.changed(note=notes.get(each.path, each.note)) for each in compare(version.lock, draft.lock)]
 
 
 def find_study(target: PathLike, workspace: PathLike) -> tuple[Study, Draft | None]:

@@ -49,9 +49,10 @@ def read_for_freezing(file: PathLike, workspace: PathLike, *urls: str | None) ->
 def freeze(study: Study, draft: Draft, reason: str | None, compute: Compute) -> None:
     found = None
     if draft.source.protocol.world:
-        from dyneff.rehearsal.rehearse import rehearse  # a table study needs none of the runtime
+        with compute.started():
+            from dyneff.rehearsal.rehearse import rehearse  # a table study needs none of the runtime
 
-        found = rehearse(draft, compute)
+            found = rehearse(draft, compute)
         if objections := found.objections(draft):
             raise InputError(*objections)
         if make_lock(draft.source.protocol, draft.source.folder) != draft.lock:

@@ -16,6 +16,7 @@ from dyneff.verdicts.caveats import caveats, frozen_wording, repeats_of
 from dyneff.verdicts.mends import agrees, mended_since
 from dyneff.verdicts.others import list_others
 from dyneff.verdicts.publish import page_path, write_page
+from dyneff.verdicts.result import Result
 from dyneff.verdicts.results import database_path, load_results
 from dyneff.verdicts.timeline import registration
 
@@ -149,6 +150,6 @@ def report_data(study: Study, version: Version, binding: Attempt, rows: Judged, 
     )
 
 
-def publish(study: Study, data: ReportData, kind: str = "verdict") -> Verdict:
+def publish(study: Study, data: ReportData, kind: str = "verdict") -> Result:
     write_page(study, kind, render_report(data))
-    return data.verdict
+    return Result.of(data)
