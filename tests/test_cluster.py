@@ -58,10 +58,17 @@ def test_a_worker_that_started_with_many_threads_runs_jobs_on_one(tmp_path):
 
 def test_a_scheduler_with_no_workers_and_then_a_lost_one_are_named(tmp_path):
     space = planted(tmp_path).register()
-    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster:
-        process = space.spawn("verify", "toy", "--scheduler", cluster.scheduler_address, "--json")
-        assert "has no workers" in process.stderr.readline()
+    options = ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", "scheduler", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scheduler:
+        try:
+            address = next(line for line in scheduler.stderr if "Scheduler at:" in line).split()[-1]
+            process = space.spawn("verify", "toy", "--scheduler", address, "--json")
+            assert "has no workers" in process.stderr.readline()
+        finally:
+            scheduler.kill()
     printed, errors = process.communicate(timeout=120)
     assert (process.returncode, "Traceback" in errors) == (1, False), errors
-    assert "was lost" in json.loads(printed)["problems"][0]
+    assert "scheduler was lost" in json.loads(printed)["problems"][0]
+    assert "scheduler was lost" in space.events("ended")[0]["error"]
     assert space.verify().exit_code == 0

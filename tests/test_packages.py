@@ -72,6 +72,30 @@ def test_what_is_pinned(tmp_path, install):
     assert pins_of(folder) == [f"<installed>/{name}==1.0" for name in ("lab", "mylab_folder", "mylab_pure")]
 
 
+def test_same_content_or_another_release_is_no_deviation(tmp_path, install):
+    install(PURE)
+    frozen = dyneff.register("own.json", workspace=(folder := write_study(tmp_path / "study", "import mylab")))
+    install(PURE, "SIZE = 2", version="1.1")
+    verdict = dyneff.verify("own", workspace=folder)
+    assert verdict.digest == frozen.digest
+    assert "Changed since registration: mylab 1.0 → 1.1." in [each.text for each in verdict.caveats]
+    install(None, installer="uv")
+    assert dyneff.verify("own", workspace=folder).digest == frozen.digest
+    for origin, version in ((None, "1.0"), (FOLDER, "1.1")):
+        install(origin, "SIZE = 2", version=version)
+        with pytest.raises(dyneff.RefusedError, match="<installed>/mylab"):
+            dyneff.verify("own", workspace=folder)
+
+
+def test_lock_that_pins_no_package_still_verifies(tmp_path, install):
+    """As every lock of 0.1.0 is."""
+    install(None)
+    frozen = dyneff.register("own.json", workspace=(folder := write_study(tmp_path / "study", "import mylab")))
+    install(FOLDER)
+    assert pins_of(folder) == []
+    assert dyneff.verify("own", workspace=folder).digest == frozen.digest
+
+
 def test_package_that_changes_during_a_job_is_refused(tmp_path, install):
     install(FOLDER)
     code = "import mylab, pathlib; pathlib.Path(mylab.__file__).write_text('SIZE = 2')"

@@ -302,6 +302,30 @@ def test_checkpoint_that_changes_after_it_is_loaded_is_refused(tmp_path):
         dyneff.check("own.json", workspace=write_study(tmp_path, code))
 
 
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        pytest.param("weights\\a.pt", "separates folders only on Windows: write weights/a.pt", id="backslash"),
+        pytest.param("empty", "the folder empty holds no file", id="empty-folder"),
+        pytest.param("link.pt", "link.pt is a link to gone.pt, which is not there", id="dead-link"),
+        pytest.param("b.pt", "the file b.pt is not there", id="absent"),
+    ],
+)
+def test_why_a_checkpoint_is_not_found(tmp_path, path, message):
+    write_study(tmp_path, panel={"checkpoints": {"a": path}}, beside={"weights/a.pt": "", "empty/.gitkeep": ""})
+    (tmp_path / "link.pt").symlink_to("gone.pt")
+    with pytest.raises(InputError) as caught:
+        dyneff.check("own.json", workspace=tmp_path)
+    assert message in str(caught.value)
+
+
+def test_clone_without_git_lfs_is_told_so(tmp_path):
+    dyneff.register("own.json", workspace=write_study(tmp_path))
+    (tmp_path / "a.pt").write_bytes(POINTER)
+    with pytest.raises(RefusedError, match=r"a\.pt is a Git LFS pointer"):
+        dyneff.verify("own", workspace=tmp_path)
+
+
 def test_folder_around_the_protocol_is_no_checkpoint(tmp_path):
     with pytest.raises(InputError, match="takes in the protocol"):
         dyneff.check("own.json", workspace=write_study(tmp_path, panel={"checkpoints": {"a": "."}}))

@@ -1,6 +1,5 @@
 """Putting a checkpoint's tensors into a model, under whatever names its trainer gave them."""
 
-import hashlib
 import io
 import re
 from collections import OrderedDict
@@ -14,7 +13,6 @@ from torch import Tensor, nn
 
 from dyneff.adapters.weight_files import read_checkpoint, unpickle
 from dyneff.core.errors import InputError, suggest
-from dyneff.core.record import digest
 from dyneff.core.text import listed
 
 PICKLED = ":pickled"
@@ -162,13 +160,3 @@ def write_tensors(model: nn.Module) -> bytes:
             torch.save(value, pickled := io.BytesIO())
             tensors[name + PICKLED] = torch.frombuffer(bytearray(pickled.getvalue()), dtype=torch.uint8)
     return safetensors.torch.save(tensors)
-
-
-def digest_tensors(model: nn.Module) -> str:
-    """The same for the same weights, whatever file, key or prefix they came under."""
-
-    def one(value: Tensor) -> list[Any]:
-        data = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
-        return [str(value.dtype), list(value.shape), hashlib.sha256(data.tobytes()).hexdigest()]
-
-    return digest({name: one(value) for name, value in model.state_dict().items() if isinstance(value, Tensor)})

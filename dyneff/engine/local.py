@@ -62,16 +62,22 @@ def local_pool(context: Context, workers: int) -> Iterator[Pool]:
     from dyneff.engine.pool import Pool
 
     _used.add(executor := _executor(workers))
-    pool = Pool(executor, workers, context)
+    pool = Pool(executor, workers, context, _explained)
     try:
         yield pool
-    except BrokenExecutor as error:
-        raise RunError(f"a worker process died. {_cause(error)}") from None
     except BaseException as error:
         # After an error, workers that soon fall idle are worth keeping. After Ctrl-C none is.
         if not isinstance(error, Exception) or wait(pool.running, timeout=1).not_done:
             executor.shutdown(kill_workers=True)
         raise
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise RunError(f"a worker process died. {_cause(error)}") from None
 
 
 def _cause(error: BrokenExecutor) -> str:

@@ -5,6 +5,7 @@ A job always has one thread and a fixed batch, so results do not depend on the n
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ class Pool:
     executor: Executor
     workers: int
     context: Context
+    explained: Callable[[], AbstractContextManager[None]]
+    """Turns the executor's own failures into errors that name their cause."""
     while_waiting: Callable[[], None] = lambda: None
     """Called twice a second while no job finishes."""
     running: dict[Future[Any], int] = field(default_factory=dict)
@@ -37,7 +40,7 @@ class Pool:
         """Each job's number and result, as it finishes. `partly` is how much of a running job's size is done."""
         sizes = sizes or [1.0] * len(jobs)
         waiting, running, done, total = enumerate(jobs), self.running, 0.0, sum(sizes)
-        with progress(label) as show:
+        with progress(label) as show, self.explained():
             while True:
                 # A short queue keeps workers fed without holding every job's pickle at once.
                 for number, job in islice(waiting, 3 * self.workers - len(running)):

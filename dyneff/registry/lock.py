@@ -10,14 +10,9 @@ from dyneff.core.verdict import Difference
 from dyneff.protocol.diff import differences
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.validate import is_absolute
-from dyneff.registry.hashing import digest_file, digest_path, pinned_bytes
+from dyneff.registry.hashing import digest_path
 from dyneff.registry.packages import INSTALLED, installed_packages, package_name, package_pins, pin_packages
-from dyneff.registry.pins import outside, pinned_files, source_files, weight_paths, weight_pin
-
-__all__ = [
-    "Lock", "as_registered", "compare", "digest_file", "make_lock", "pinned_bytes", "pinned_files", "source_files",
-    "weight_pin",
-]  # fmt: skip
+from dyneff.registry.pins import outside, source_files, weight_paths, weight_pin
 
 
 class Lock(Record):
