@@ -77,6 +77,18 @@ def test_a_checkpoint_is_known_by_its_values_and_the_failure_is_listed(failed, t
     assert "x: not supported, preregistered" in str(verdict)
 
 
+def test_the_same_file_under_another_prefix(tmp_path):
+    first = planted(tmp_path, X | FAILING | {"panels.p.prefix": "net"})
+    resave(first, lambda w: {"net.embedding": w})
+    first.register().verify()
+    second = Workspace(tmp_path, first.protocol, {"name": "toy", "panels.p.prefix": None, "claims.holds.rank": 2})
+    rewrite(second, "self.embedding", "self.net.embedding")
+    rewrite(
+        second, "        self.net.embedding =", "        self.net = torch.nn.Module()\n        self.net.embedding ="
+    )
+    assert second.register().verify().exit_code == 12
+
+
 def test_checkpoints_that_share_only_some_tensors_are_not_the_same(tmp_path):
     def study(changes, sign):
         space = planted(tmp_path, changes)
@@ -241,6 +253,19 @@ def floats(seed):
 def test_which_tables_are_the_same_scores(tmp_path, first, second, standing):
     tabled(tmp_path, {"name": "x", "table.units_per_stratum": len(first)}).register().judge(first)
     assert tabled(tmp_path, {"table.units_per_stratum": 45}).register().judge(second).standing == standing
+
+
+def test_only_the_confirmatory_split_of_a_piloted_file_counts_as_seen(tmp_path):
+    claims = {"claims.holds.split": "test", "claims.tuned": {"role": "exploratory", "panel": "p", "route": "patched"}}
+    space = tabled(tmp_path / "honest", claims | {"claims.tuned.split": "dev", "table.units_per_stratum": 45})
+    for name, seeds in {"all": {"dev": 1, "test": 2}, "peek": {"dev": 2}}.items():
+        rows = [f"a,all,patched,{split},{i},{x}" for split in seeds for i, x in enumerate(floats(seeds[split]))]
+        (space.folder / f"{name}.csv").write_text("\n".join(["checkpoint,stratum,route,split,unit,error", *rows]))
+    dyneff.pilot(space.file, scores="all.csv", workspace=space.folder)
+    peeked = space.copy(tmp_path / "peeked")
+    assert space.register().verify(scores="all.csv").standing == "self_reported"
+    dyneff.pilot(space.file, scores="peek.csv", workspace=peeked.folder)
+    assert peeked.register().verify(scores="all.csv").standing == "post_hoc"
 
 
 def test_scores_that_an_earlier_release_saw_are_known_in_another_order(tmp_path):

@@ -4,10 +4,8 @@ from dyneff.core.errors import DyneffError, RefusedError
 from dyneff.core.record import Digest, Record
 from dyneff.core.text import moment
 from dyneff.core.verdict import Event
-from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.study import Study, study_names
 from dyneff.registry.workspace import Draft, PathLike, command, draft_of, drift, find_study, open_workspace
-from dyneff.verdicts.mends import mended_since
 from dyneff.verdicts.others import state_of
 from dyneff.verdicts.timeline import orphaned_runs, timeline, unknown_runs
 
@@ -78,16 +76,12 @@ def _one(study: Study, studies: list[Study], draft: Draft | None) -> StudyStatus
                 changes.append(f"{version.event.source} is gone, so `verify` runs the protocol as it was frozen")
         except DyneffError as error:
             changes = error.problems
-    problems = [text for text in unknown_runs(study) if f"runs/{study.name}/" in text]
-    last = deciding_attempt(attempts_in(study.ledger), len(study.versions)) if version else None
-    if version and last and (fault := mended_since(version.lock.protocol, last.result)):
-        problems.append(f"The judge that gave this outcome {fault}: `dyneff audit` judges it again.")
     return StudyStatus(
         study=study.name,
         state=state_of(study, [each for each in studies if each is not study]),
         version=version.number if version else None,
         digest=version.digest if version else None,
         drift=tuple(changes),
-        problems=tuple(problems),
+        problems=tuple(text for text in unknown_runs(study) if f"runs/{study.name}/" in text),
         history=timeline(study),
     )

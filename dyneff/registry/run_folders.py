@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from dyneff.core.errors import RefusedError
-from dyneff.core.files import write_file
 from dyneff.registry.binding import Attempt, attempts_in
 from dyneff.registry.study import Study, study_names
 
@@ -16,12 +15,7 @@ def keep_ledger(study: Study, attempt: str) -> None:
     """A checkout takes the ledger away and leaves the scores, so a copy of it stays with them."""
     copy = study.runs / attempt / study.relative(study.folder)
     ignore = shutil.ignore_patterns(".*", "files", "proofs")
-    shutil.copytree(study.folder, copy, ignore=ignore, copy_function=_copy_new, dirs_exist_ok=True)
-
-
-def _copy_new(source: str, target: str) -> None:
-    if not Path(target).exists():
-        write_file(Path(target), Path(source).read_bytes())
+    shutil.copytree(study.folder, copy, ignore=ignore, dirs_exist_ok=True)
 
 
 def unknown_folders(study: Study) -> list[Path]:
@@ -38,7 +32,7 @@ def orphaned_folders(workspace: Path) -> list[Path]:
 
 
 def lost_runs(
-    study: Study, others: Sequence[Study], before: str = "9"
+    study: Study, others: Sequence[Study], before: str = ""
 ) -> tuple[list[tuple[Study, list[Attempt]]], list[str]]:
     """The runs that no ledger here knows, each as its own copy of the ledger tells it.
 
@@ -76,3 +70,5 @@ def is_running(study: Study) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # nothing runs in a folder that cannot be written
+        return False

@@ -7,6 +7,7 @@ from dyneff.registry.binding import attempts_in, bindings, deciding_attempt
 from dyneff.registry.run_folders import is_running, lost_runs
 from dyneff.registry.standing import standing
 from dyneff.registry.study import Study, study_names
+from dyneff.verdicts.mends import mended_since
 
 
 def state_of(study: Study, others: Sequence[Study]) -> str:
@@ -20,7 +21,10 @@ def state_of(study: Study, others: Sequence[Study]) -> str:
         return "registered, run unfinished" if bindings(attempts, version.number) else "registered, not run"
     if damaged := sorted(set(study_names(study.workspace)) - {each.name for each in (study, *others)}):
         return f"{words(last.result.outcome)}, standing unknown while {', '.join(damaged)} fails its checks"
-    return in_words(last.result.outcome, standing(study, version, others)[0])
+    state = in_words(last.result.outcome, standing(study, version, others)[0])
+    if mended_since(version.lock.protocol, last.result):
+        return f"{state}, by a judge that has since been mended (`dyneff audit` judges it again)"
+    return state
 
 
 def list_others(study: Study, others: Sequence[Study]) -> tuple[OtherStudy, ...]:
@@ -28,7 +32,9 @@ def list_others(study: Study, others: Sequence[Study]) -> tuple[OtherStudy, ...]
         _listed(each, state_of(each, [study, *(other for other in others if other is not each)])) for each in others
     ]
     for copy, _ in lost_runs(study, others)[0]:
-        found.append(_listed(copy, f"{state_of(copy, [])}, in a run that the ledger here does not know"))
+        last = deciding_attempt(attempts_in(copy.ledger), len(copy.versions))
+        state = words(last.result.outcome or "") if last else "no verdict"
+        found.append(_listed(copy, f"{state}, in a run that the ledger here does not know"))
     return tuple(dict.fromkeys(found))
 
 
