@@ -46,16 +46,20 @@ def unpinned(folder):
 
 
 @pytest.mark.parametrize(
-    ("code", "name"),
+    ("code", "name", "message"),
     [
-        pytest.param("import helper", "helper.py", id="at-the-top"),
-        pytest.param(IN_DECODE.format("import helper"), "helper.py", id="inside-a-function"),
-        pytest.param("import runpy; runpy.run_path('helper.py')", "helper.py", id="by-path"),
-        pytest.param("from parts import helper", "parts/helper.py", id="in-a-folder"),
+        pytest.param("import helper", "helper.py", UNPINNED, id="at-the-top"),
+        pytest.param(IN_DECODE.format("import helper"), "helper.py", UNPINNED, id="inside-a-function"),
+        pytest.param("import runpy; runpy.run_path('helper.py')", "helper.py", UNPINNED, id="by-path"),
+        pytest.param("from parts import helper", "parts/helper.py", UNPINNED, id="in-a-folder"),
+        pytest.param("np.loadtxt('data/offset.txt')", "data/offset.txt", UNLISTED, id="data-by-a-library"),
+        pytest.param(IN_DECODE.format("open('offset', 'r+').close()"), "offset", UNLISTED, id="data-in-a-function"),
+        pytest.param("open(__file__.replace('adapter.py', '.offset')).close()", ".offset", UNLISTED, id="hidden-data"),
+        pytest.param("import sqlite3; sqlite3.connect('levels.db').close()", "levels.db", UNLISTED, id="database"),
     ],
 )
-def test_unpinned_module_is_named_until_it_is_pinned(tmp_path, code, name):
-    assert unpinned(write_study(tmp_path, code, beside={name: ""})) == [UNPINNED.format(name)]
+def test_unpinned_file_is_named_until_it_is_pinned(tmp_path, code, name, message):
+    assert unpinned(write_study(tmp_path, code, beside={name: "1"})) == [message.format(name)]
     assert problems_of(write_study(tmp_path, code, files=["adapter.py", name])) == []
 
 
@@ -132,20 +136,6 @@ def test_study_that_lies_in_a_cache_is_not_excused(tmp_path, monkeypatch):
     code, beside = "import helper; open('offset.txt').close()", {"helper.py": "", "offset.txt": "1"}
     found = unpinned(write_study(tmp_path / ".cache/study", code, beside=beside))
     assert found == [UNPINNED.format("helper.py"), UNLISTED.format("offset.txt")]
-
-
-@pytest.mark.parametrize(
-    ("code", "name"),
-    [
-        pytest.param("np.loadtxt('data/offset.txt')", "data/offset.txt", id="by-a-library"),
-        pytest.param(IN_DECODE.format("open('offset.txt', 'r+').close()"), "offset.txt", id="inside-a-function"),
-        pytest.param("open(__file__.replace('adapter.py', '.offset')).close()", ".offset", id="hidden-by-full-path"),
-        pytest.param("import sqlite3; sqlite3.connect('levels.db').close()", "levels.db", id="database"),
-    ],
-)
-def test_unpinned_data_is_named_until_it_is_pinned(tmp_path, code, name):
-    assert unpinned(write_study(tmp_path, code, beside={name: "1"})) == [UNLISTED.format(name)]
-    assert problems_of(write_study(tmp_path, code, files=["adapter.py", name])) == []
 
 
 def test_data_behind_a_link_in_the_workspace_must_be_pinned(tmp_path):
