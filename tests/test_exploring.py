@@ -4,6 +4,8 @@ import html
 import json
 import re
 
+import pandas
+import polars
 import pytest
 from workspaces import planted, tabled
 
@@ -40,6 +42,17 @@ def test_a_pilots_scores_count_as_seen(tmp_path):
     verdict = space.register().judge(GOOD)
     assert verdict.standing == "post_hoc"
     assert "a pilot of toy" in verdict.standing_reasons[0]
+
+
+def test_a_pilot_spares_the_split_that_confirms(tmp_path):
+    claim = {"panel": "p", "route": "patched"}
+    claims = {"look": claim | {"split": "dev", "role": "exploratory"}, "holds": claim | {"split": "test"}}
+    space = tabled(tmp_path, {"claims": claims})
+    rows = [f"a,all,patched,{split}{n},0.{k}{n},{split}" for k, split in enumerate(["dev", "test"]) for n in range(5)]
+    (tmp_path / "s.csv").write_text("\n".join(["checkpoint,stratum,route,unit,error,split", *rows]))
+    assert list(dyneff.pilot(space.file, scores="s.csv", workspace=tmp_path).claims) == ["look"]
+    assert space.query("SELECT DISTINCT split FROM scores") == [("dev",)]
+    assert space.register().verify(scores="s.csv").standing == "self_reported"
 
 
 def test_scores_are_not_for_a_study_that_runs_models(tmp_path):
@@ -89,3 +102,42 @@ def test_a_pilots_page_is_made_again_from_its_own_protocol(tmp_path):
     kept.write_text(kept.read_text().replace("0.05", "0.5"))
     with pytest.raises(dyneff.RefusedError, match=r"lock\.json was edited"):
         dyneff.render("toy.json", workspace=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def verified(tmp_path_factory):
+    space = planted(tmp_path_factory.mktemp("verified"))
+    return space, space.pilot(), space.register().verify()
+
+
+@pytest.mark.parametrize("which", [1, 2], ids=["pilot", "verify"])
+def test_tables_go_into_data_frames(verified, which):
+    verdict = verified[which]
+    assert {"scores", "units", "cells", "claims"} <= verdict.tables.keys()
+    for table in verdict.tables.values():
+        assert polars.Object not in polars.DataFrame(table).dtypes
+        assert "object" not in pandas.DataFrame(table).convert_dtypes().dtypes.astype(str).tolist()
+    columns = ["route", "rank", "M1", "eligible"]
+    scores = verdict.tables["scores"]
+    assert polars.DataFrame(scores)[columns].dtypes == [polars.String, polars.Int64, polars.Float64, polars.Boolean]
+    assert [each.kind for each in pandas.DataFrame(scores)[columns].dtypes] == ["O", "i", "f", "b"]
+
+
+def test_an_answer_goes_into_data_frames(verified):
+    space, _, verdict = verified
+    sql = "SELECT route, count(*) AS n, NULL::DOUBLE AS x, 0.5 AS x, bool_and(eligible) AS ok FROM scores GROUP BY 1"
+    table = dyneff.query("toy", sql, workspace=space.folder).table
+    kinds = [polars.String, polars.Int64, polars.Float64, polars.Float64, polars.Boolean]
+    assert polars.DataFrame(table).schema == dict(zip(["route", "n", "x", "x_1", "ok"], kinds, strict=True))
+    frame = pandas.DataFrame(table)
+    assert [each.kind for each in frame.dtypes] == ["O", "i", "f", "f", "b"]
+    assert frame["n"].sum() == len(verdict.tables["scores"]["unit"])
+
+
+def test_a_result_is_a_verdict_that_shows_its_figures(verified):
+    verdict = verified[2]
+    assert isinstance(verdict, dyneff.Verdict)
+    assert verdict == dyneff.Verdict.model_validate_json(verdict.model_dump_json())
+    assert verdict.figures
+    assert all("<svg" in each.svg and each.csv for each in verdict.figures.values())
+    assert "data:image/svg+xml" in verdict._repr_html_()

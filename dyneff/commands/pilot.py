@@ -37,8 +37,7 @@ def pilot(
             _computed(study, draft, protocol, compute) if scores is None else _imported(study, draft, protocol, scores)
         )
         data = Pilot(study, rows.attempt).data_of(draft.lock, rows.tables, rows.judgement, rows.attempt.result.rollouts)
-        publish(study, data, "pilot")
-        return Result.of(data)
+        return publish(study, data, "pilot")
 
 
 @contextmanager

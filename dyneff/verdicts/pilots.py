@@ -14,9 +14,10 @@ from dyneff.protocol.model import Protocol
 from dyneff.registry.binding import Attempt, attempts_in
 from dyneff.registry.ledger import read_stored
 from dyneff.registry.lock import Lock
-from dyneff.registry.study import Study, study_names
+from dyneff.registry.study import Study, readable_studies, study_names
 from dyneff.registry.workspace import Draft, PathLike, open_workspace, read_draft
 from dyneff.report.data import Registration, ReportData
+from dyneff.verdicts.others import list_others
 from dyneff.verdicts.publish import page_path
 from dyneff.verdicts.results import database_path, load_results
 from dyneff.verdicts.timeline import timeline
@@ -69,6 +70,7 @@ class Pilot:
             standing_reasons=(f"This is a pilot: nothing was frozen, and {unseen}.",),
             claims=judgement.summaries(),
             caveats=tuple(caveats),
+            others=list_others(study, readable_studies(study.workspace, besides=study.name)[0]),
             report=page_path(whole.name, "pilot"),
             database=study.relative(database_path(study, attempt.id)),
             rollouts=rollouts,
