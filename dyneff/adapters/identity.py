@@ -29,7 +29,7 @@ def _tells_apart(value: Tensor) -> bool:
         return False
     if value.numel() == 1:
         return isinstance(value, nn.Parameter)
-    return bool((value != value.reshape(-1)[0]).any())
+    return bool((value != value.reshape(-1)[0]).any() and not value.isnan().all())
 
 
 def _hash(value: Tensor) -> str:

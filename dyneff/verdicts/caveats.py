@@ -22,8 +22,8 @@ def caveats(
         text = f"Version {each.version} was frozen after seeing {each.seen}. Reason given: {each.reason}"
         yield Caveat(kind="amendment", text=text)
     yield from _reworded(study, version)
-    for name in version.event.not_lasting:
-        text = f"{name} is not lasting: a patch whose effect fades after step 1 would pass it too."
+    if names := ", ".join(version.event.not_lasting):
+        text = f"Not lasting, since a patch whose effect fades after step 1 would pass too: {names}."
         yield Caveat(kind="not lasting", text=text)
     yield from _repeats(attempts, version, binding)
     yield from _related(study, binding, others)
