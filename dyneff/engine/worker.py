@@ -14,6 +14,7 @@ from dyneff.engine.context import Context, engine_digest
 from dyneff.engine.inputs import Inputs
 from dyneff.engine.jobs import Job
 from dyneff.engine.process import ONE_THREAD
+from dyneff.protocol.plan import panels_used
 
 Result = TypeVar("Result")
 
@@ -28,9 +29,17 @@ class _Command:
         workspace = Path(elsewhere or context.workspace)
         self.token, self.cache = context.token, WorkerCache(context, workspace)
         self.inputs = Inputs(context, workspace, self.cache.code)
+        self.unimported = list(panels_used(context.protocol))
         # Sums differ in their last bits with the number of threads. The variables hold libraries that load later.
         os.environ.update(ONE_THREAD)
         self.threads = ThreadpoolController()
+
+    def _import_models(self) -> None:
+        """With the first job, so that workers import a large library side by side, and not each in a later stage."""
+        for name in self.unimported:
+            if (model := self.cache.protocol.panels[name].model) and not model.built_in:
+                self.cache.code.resolve(model.use, f"panels.{name}.model")
+        self.unimported = []
 
     def run(self, job: Job[Result]) -> Result:
         code, inputs = self.cache.code, self.inputs
@@ -38,6 +47,7 @@ class _Command:
         seen.read.clear()
         try:
             with self.threads.limit(limits=1):
+                self._import_models()
                 result = job.run(self.cache)
         except DyneffError:
             raise
