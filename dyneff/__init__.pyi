@@ -20,11 +20,11 @@ from .core.errors import (
 )
 from .core.method import Examples as Examples, Method as Method, Request as Request
 from .core.model import Model as Model, Trainable as Trainable
+from .core.rollout import Rollout as Rollout
 from .core.verdict import Verdict as Verdict
 from .core.world import (
     Array as Array,
     Branches as Branches,
-    Rollout as Rollout,
     Scenes as Scenes,
     SingleWorld as SingleWorld,
     World as World,

@@ -24,6 +24,12 @@ class Route:
     derived: bool = False
     """Whether it is a control made from the claim's own route, which is then its `base`."""
     needs_carrier: bool = False
+    at_site: bool = False
+    """Whether it writes to the site even where it has no carrier."""
+    observes: bool = False
+    """Whether the model must be able to see the edit."""
+    recast: Callable[[Array], Array] | None = None
+    """For a control that runs no model: its effect [unit, step, output], from that of the claim's route."""
     request: Callable[[Array, Groups], Array] | None = None
     """What it asks for [unit, field], in place of the true edit."""
     objection: Callable[[Groups], str | None] = lambda groups: None
@@ -42,7 +48,7 @@ def _random(inside: bool) -> Callable[[Intervention], Any]:
     def roll(run: Intervention) -> Any:
         def alter(patch: Array) -> Array:
             direction = run.direction(inside, patch.shape[1])
-            same_length: Array = direction * (length(patch) / length(direction))
+            same_length: Array = direction * (length(patch) / length(direction).clip(min=1e-300))
             return same_length
 
         return run.intervene(alter)
@@ -82,11 +88,36 @@ def _wrong(name: str, meaning: str, **more: Any) -> Route:
 
 _ALL = (
     Route("factual", "no edit, scored against the unedited future", lambda run: run.leave()),
-    Route("native", "the model is shown the edit through its own observations", lambda run: run.show(), "edit"),
-    Route("full_hidden", "native's whole hidden vector, written in as a patch", lambda run: run.swap(), "edit"),
+    Route(
+        "native",
+        "the model is shown the edit through its own observations",
+        lambda run: run.show(),
+        "edit",
+        observes=True,
+    ),
+    Route(
+        "full_hidden",
+        "native's whole hidden vector, written in as a patch",
+        lambda run: run.swap(),
+        "edit",
+        at_site=True,
+        observes=True,
+    ),
     Route("sham", "an edit of size zero, through the observations", lambda run: run.show(0.0)),
-    Route("no_patch", "nothing is done, and the edited future is still expected", lambda run: run.add_nothing()),
-    Route("oracle", "the true hidden difference, projected on the carrier", _own, "request", needs_carrier=True),
+    Route(
+        "no_patch",
+        "nothing is done, and the edited future is still expected",
+        lambda run: run.add_nothing(),
+        at_site=True,
+    ),
+    Route(
+        "oracle",
+        "the true hidden difference, projected on the carrier",
+        _own,
+        "request",
+        needs_carrier=True,
+        observes=True,
+    ),
     Route("addressable", "a patch made without seeing the edited branch", _own, "request", needs_carrier=True),
     Route(
         "random",
@@ -105,11 +136,25 @@ _ALL = (
     _wrong("wrong_object", "the edit, asked of another object", request=_other_object, objection=_needs_like_groups),
     _wrong("wrong_vector", "the edit, turned by a right angle", request=_turned, objection=_needs_pairs),
     _wrong("wrong_sign", "the edit, with its sign flipped", request=lambda request, groups: -request),
-    Route("wrong_time", "the intended patch, one frame early", lambda run: run.intervene(early=True), derived=True),
+    Route(
+        "wrong_time",
+        "the intended patch, one frame early",
+        lambda run: run.intervene(early=True),
+        derived=True,
+        at_site=True,
+    ),
+    Route(
+        "held",
+        "the claim's effect at the anchor, kept constant and added to the factual rollout",
+        _own,
+        derived=True,
+        recast=lambda effect: effect[:, :1].repeat(effect.shape[1], axis=1),
+    ),
 )
 ROUTES = {route.name: route for route in _ALL}
 
-FACTUAL, NATIVE, FULL_HIDDEN, NO_PATCH, ORACLE = "factual", "native", "full_hidden", "no_patch", "oracle"
+FACTUAL, NATIVE, FULL_HIDDEN, SHAM = "factual", "native", "full_hidden", "sham"
+NO_PATCH, ORACLE, HELD = "no_patch", "oracle", "held"
 CLAIMABLE = tuple(route.name for route in _ALL if not route.derived)
 CARRIER_ROUTES = tuple(name for name in CLAIMABLE if ROUTES[name].needs_carrier)
 FREE_ROUTES = tuple(name for name in CLAIMABLE if name not in CARRIER_ROUTES)

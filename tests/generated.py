@@ -6,6 +6,7 @@ from pathlib import Path
 from dyneff.core.verdict import Verdict
 from dyneff.protocol import values
 from dyneff.protocol.model import Protocol
+from dyneff.protocol.schema import published_schema
 from dyneff.registry.events import Entry
 from dyneff.registry.lock import Lock
 
@@ -28,7 +29,7 @@ Anchors and aliases work. Merge keys (`<<`), tags and repeated keys are refused,
 |---|---|
 | file | {values.MAX_BYTES:,} bytes, {values.MAX_VALUES:,} values, {values.MAX_DEPTH} levels |
 | claims | {values.MAX_CLAIMS:,}, with {values.MAX_CONTROLS:,} controls each |
-| ranks × subsets × checkpoints, over all claims | {values.MAX_TRIALS:,} |
+| candidates × subsets × checkpoints, over all claims | {values.MAX_TRIALS:,} |
 | units | {values.MAX_UNITS:,}, in {values.MAX_CONDITIONS:,} conditions |
 | anchor, horizon | {values.MAX_FRAMES:,} frames |
 | work | {values.MAX_ROLLOUTS:,} rollouts, {values.MAX_JOBS:,} jobs |
@@ -62,10 +63,10 @@ def section(name, schema):
 
 def files():
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schemas = {name: model.model_json_schema() for name, model in SCHEMAS.items()} | {"protocol": published_schema()}
     found = {
-        f"schemas/{name}.schema.json": json.dumps(dialect | model.model_json_schema(), indent=1, ensure_ascii=False)
-        + "\n"
-        for name, model in SCHEMAS.items()
+        f"schemas/{name}.schema.json": json.dumps(dialect | schema, indent=1, ensure_ascii=False) + "\n"
+        for name, schema in schemas.items()
     }
     schema = Protocol.model_json_schema()
     records = {"Protocol": schema} | {name: each for name, each in schema["$defs"].items() if "properties" in each}

@@ -9,7 +9,8 @@ import torch
 
 from dyneff.engine import worker
 from dyneff.engine.context import Context, Weights
-from dyneff.engine.jobs import Draw, Ideal, Inspect
+from dyneff.engine.jobs import Checkpoint, Draw, Ideal, Inspect
+from dyneff.metrics.ideal import Predictor
 from dyneff.protocol.plan import blocks_of
 from dyneff.registry.identity import source_pins
 from dyneff.registry.workspace import read_draft
@@ -139,5 +140,6 @@ def problems_of(folder):
     """What the adapter checks find. The model keeps the weights that it was built with."""
     with in_this_process(folder) as (protocol, run):
         units, _ = run(Draw(blocks_of(protocol, "fit")[0], 1))
-        run(Ideal(units, ["perfect"]))
-        return run(Inspect(Weights("p", "a"), [units[:8]]))[1]
+        weights = Weights("p", "a")
+        run(Ideal(Checkpoint(weights, protocol.scales), units, [Predictor("perfect")]))
+        return list(run(Inspect(weights, {"v": units[:8]}))["problems"].get("text", ()))

@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 from dyneff.core import table
-from dyneff.core.series import Series, Variant
+from dyneff.core.series import Choice, Series, Variant
 from dyneff.core.verdict import Amendment, Caveat, Difference, Event, Proof, Summary, Verdict
 from dyneff.judge.claims import judge
 from dyneff.protocol.model import Protocol
@@ -96,8 +96,9 @@ def world_tables(protocol, name=same, discs=True, weak=()):
     carrier = next(iter(protocol.carriers))
     variants = {name("develop"): {Variant("addressable", "", carrier, "", 4, beta) for beta in (0.0, 0.5)}}
     for claim in protocol.claims.values():
-        pairs = itertools.product(routes_of(protocol, claim), getattr(claim.rank, "smallest_of", [4]))
-        variants.setdefault(claim.split, set()).update(variant_of(protocol, claim, *pair, {}) for pair in pairs)
+        choices = [Choice(carrier=carrier, rank=rank) for rank in getattr(claim.rank, "smallest_of", [4])]
+        pairs = itertools.product(["factual", *routes_of(protocol, claim)], choices)
+        variants.setdefault(claim.split, set()).update(variant_of(protocol, claim.route, *pair, {}) for pair in pairs)
     for split, stratum in itertools.product(variants, protocol.strata):
         made = protocol.splits[split]
         count = UNITS * len(made.anchors)
@@ -110,6 +111,12 @@ def world_tables(protocol, name=same, discs=True, weak=()):
             error = units["amplitude"] * (1 - done) * rng.uniform(0.7, 1.2, count) + rng.uniform(0, 0.03, count)
             series = Series(panel, checkpoint, split, variant).columns()
             scores = {"eligible": True, "gap": 0.0, "M1": error, "M3": error * rng.uniform(0.8, 1.3, count)}
+            if variant.route == "factual":
+                scores |= {"M1": 0.02, "M3": 0.02}
+            scores["recovery"] = np.nan if variant.route == "factual" else done * np.resize([0.9, 1, 1.1], count)
+            sized = 1.0 if variant.route == "addressable" else np.nan
+            scores |= {"patch_length": 2.5 * sized, "patch_distance": 0.75 * sized, "native_distance": 0.25 * sized}
+            parts += _effects(series | {"stratum": stratum}, made.anchors, done, name)
             parts.append({"scores": table.broadcast(count, series | units | scores)})
             steps = np.arange(HORIZON + 1)
             sums = {
@@ -122,6 +129,28 @@ def world_tables(protocol, name=same, discs=True, weak=()):
         check = {"panel": "", "checkpoint": "", "split": split, "carrier": "", "passed": True, "detail": ""}
         parts.append({"checks": table.broadcast(3, check | {"name": ["replay", "order", "disjoint"]})})
     return table.merge([*parts, *_drawn(protocol, name, discs)])
+
+
+def _effects(series, anchors, done, name):
+    """Pushing A.x moves it by 0.2 for good, and moves A.y by 0.1 a step. A route does a share of that."""
+    steps = np.arange(HORIZON + 1)
+    for anchor, (field, true) in itertools.product(anchors, {"A.x": 0.2 + 0 * steps, "A.y": 0.1 * steps}.items()):
+        row = {"anchor": anchor, "edited": field == "A.x", "step": steps, "field": name(field), "units": UNITS}
+        sums = {"true_effect": UNITS * true, "effect": UNITS * done * true}
+        yield {"effects": table.broadcast(len(steps), series | row | sums)}
+
+
+def with_facts(tables, **facts):
+    kept = [row for row in table.to_rows(tables["facts"]) if row["name"] not in facts]
+    added = [{"name": name, "value": json.dumps(value)} for name, value in facts.items()]
+    return tables | {"facts": table.from_rows(kept + added)}
+
+
+def as_released(tables):
+    """Without the tables and columns that 0.1.0 did not store."""
+    newer = ("site", "recovery", "patch_length", "patch_distance", "native_distance")
+    kept = {name: rows for name, rows in tables.items() if name != "effects"}
+    return {name: {key: values for key, values in rows.items() if key not in newer} for name, rows in kept.items()}
 
 
 def _drawn(protocol, name, discs):
@@ -185,6 +214,38 @@ def table_study(name=same, units=50, idle=0.9):
         for route, mean in (("steer", 0.1), ("rest", idle))
     ]
     return Protocol.model_validate(protocol), {"scores": table.stack(table.broadcast(units, p) for p in parts)}
+
+
+def scan_study(name=same, units=100):
+    """An imported scan. A unit scores 1 or 0, and only svd at the site `late` works, from rank 2 on."""
+    sites, carriers, score = [name("early"), name("late")], [name("svd"), name("probe")], name("score")
+    claim = {"panel": "p", "route": name("steer")}
+    scan = {"site": {"best_of": sites}, "carrier": {"best_of": carriers}, "rank": {"smallest_of": [1, 2, 4]}}
+    rival = {"route": name("steer"), "carrier": carriers[1], "must": "be_worse", "metrics": [score], "fraction": 0.3}
+    protocol = {
+        "format": 2,
+        "name": "scanned",
+        "table": {"units_per_stratum": units},
+        "cites": [name("A paper, https://example.org/a.")],
+        "descriptions": {name("all"): name("every scene"), score: name("1 for a hit")},
+        "panels": {"p": {"checkpoints": ["a"], "require": 1}},
+        "coverage": 0.8,
+        "thresholds": {name("all"): {score: {"min": 0.5}}},
+        "claims": {
+            name("scan"): claim | scan | {"role": "exploratory", "split": "development"},
+            name("confirm"): claim
+            | {key: {"from": name("scan")} for key in scan}
+            | {"split": "confirmation", "controls": [rival], "asks": name("It holds.")},
+        },
+    }
+    ids = {"stratum": name("all"), "eligible": True}
+    parts = []
+    for split, site, carrier, rank in itertools.product(["development", "confirmation"], sites, carriers, [1, 2, 4]):
+        share = (0.95 if site == sites[1] and rank > 1 else 0.2) * (1 if carrier == carriers[0] else 0.5)
+        series = Series("", "a", split, Variant(name("steer"), carrier=carrier, rank=rank, site=site)).columns()
+        scores = {"unit": [f"{split}{i}" for i in range(units)], score: 1.0 * (np.arange(units) + 1 <= share * units)}
+        parts.append(table.broadcast(units, series | ids | scores))
+    return Protocol.model_validate(protocol), {"scores": table.stack(parts)}
 
 
 def registration_of(protocol, name=same, **changes):

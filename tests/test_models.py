@@ -28,7 +28,7 @@ each_model = pytest.mark.parametrize("kind", [BeliefGRU, LSTM])
 
 
 def advance(model, state, frames):
-    return list(accumulate(frames, lambda before, frame: model.step(before, *frame), initial=state))[1:]
+    return list(accumulate(frames, lambda before, frame: model.step(before, *frame.inputs), initial=state))[1:]
 
 
 def decode(model, states):
@@ -101,7 +101,7 @@ def test_outputs_loss_and_gradients_match_the_plain_model(kind, width, acting):
         vectors.append(step(weights, vectors[-1], action, seen))
     decoded = torch.stack([read_out(weights, each) for each in vectors[1:]], 1)
 
-    states = advance(model, model.initial(2 * UNITS), [Frame(*frame) for frame in spelled_out(given)])
+    states = advance(model, model.initial(2 * UNITS), [frame for frame in spelled_out(given)])
     assert_close([vector(state) for state in states], vectors[1:], rtol=0, atol=2e-6)
     assert_close(decode(model, states), decoded, rtol=0, atol=2e-6)
     assert_same_loss(model, episode_loss(model, given), model, plain.loss(decoded, given.truth, ANCHOR))

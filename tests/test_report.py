@@ -9,18 +9,21 @@ import sys
 import numpy as np
 import pytest
 from report_support import (
+    as_released,
     data_of,
     post_hoc,
     refusal_of,
     registration_of,
+    scan_study,
     table_study,
+    with_facts,
     world_protocol,
     world_tables,
 )
 from workspaces import ROOT
 
 from dyneff.core import table
-from dyneff.core.verdict import Summary
+from dyneff.core.verdict import OtherStudy, Summary, Wording
 from dyneff.registry.lock import Lock
 from dyneff.report import pages, wording
 from dyneff.report.data import Listing
@@ -73,7 +76,8 @@ def page(data):
             lambda: data_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
             [
                 "Not supported, preregistered",
-                "88 of 120 units in stratum S1 met the thresholds, where 96 must; 32 missed on M1",
+                "The patch (addressable) fell short on 2 of 3 checkpoints. On a,",
+                "of 120 units in stratum S2 met the thresholds, where 96 must",
             ],
             id="a-failure-names-its-condition",
         ),
@@ -95,11 +99,6 @@ def page(data):
             id="post-hoc",
         ),
         pytest.param(lambda: data_of(*table_study()), ["Supported, but self-reported"], id="imported"),
-        pytest.param(
-            lambda: data_of(PROTOCOL, TABLES, binding=False),
-            ["below are a repeat's"],
-            id="scores-of-a-repeat",
-        ),
     ],
 )
 def test_first_screen(make, expected):
@@ -188,7 +187,7 @@ def test_every_control_that_failed_gets_a_plain_sentence():
     said = text(page.split("<dt>What failed</dt>")[1].split("</dd>")[0])
     assert said == (
         "The control rest should have failed, but passed too on every checkpoint. "
-        "On a, 50 of its 50 units met the thresholds, and 40 count as a pass. "
+        "On a, 50 of its 50 units met the thresholds, where at most 39 may. "
         "The control rest should have done worse than steer, unit by unit, but kept up with it too well on every "
         f"checkpoint. On a, it was worse on error in only {sum(rest > steer)} of 50 units in stratum all, "
         "where 40 are needed."
@@ -215,6 +214,79 @@ def test_a_mended_judge_is_shown_beside_the_recorded_verdict():
     assert "again ✓ supported ✕ not supported" in said and 'class="verdict weakened"' in page
 
 
+def test_a_claims_line_gives_units_and_recovery_beside_native_and_the_factual_error(data, page):
+    assert "again ✓ supported 3 of 3 4 240 0.89 (0.89 to 0.89) 1.00 0.020 It holds" in first_screen(data)
+    assert "The patch is 2.50 (2.50 to 2.50) times as long" in text(page)
+    assert (
+        "is 0.75 (0.75 to 0.75) from the nearest natural states, where the state after seeing the edit is 0.25"
+        in text(page)
+    )
+
+
+def test_results_without_effects_still_render_and_claim_none():
+    page = render_report(data_of(PROTOCOL, as_released(TABLES)))
+    assert "could not be drawn" not in page and "What happened to a typical unit" in page.split("</header>")[0]
+    assert "Recovery" not in text(page) and "How natural" not in page
+
+
+def test_a_held_patch_and_one_that_need_not_last_are_marked(data):
+    claims = data.verdict.claims | {"again": data.verdict.claims["again"].changed(held=True, lasting=False)}
+    said = first_screen(dataclasses.replace(data, verdict=data.verdict.changed(claims=claims)))
+    assert "new units. held: patched at several steps not lasting" in said and said.count("held:") == 1
+
+
+def test_the_error_bound_is_in_words_and_the_level_is_the_cells(data):
+    assert "the chance of passing by luck has no bound" in first_screen(data)
+    said = text(render_report(data_of(*scan_study())))
+    assert "gets it supported at most 5% of the time" in said
+    assert "what a cell needs: 87 of 100 units" in said and "what a cell needs: 80 of 100 units" in said
+    assert (
+        "selects site late, carrier svd, rank 2" in said
+        and "It holds. with site late, carrier svd" in said
+        and "score ≥ 0.5" in said
+    )
+    assert "steer (carrier probe) must be worse on score" in said
+
+
+def test_an_authors_words_and_citations_are_shown():
+    page = render_report(data_of(*scan_study()))
+    assert "<dfn>all</dfn> every scene" in page and "<dfn>score</dfn> 1 for a hit" in page
+    assert '<a href="https://example.org/a" rel="noreferrer">https://example.org/a</a>.' in page
+    said = text(render_report(data_of(PROTOCOL.changed(descriptions={"random": "a useless patch"}), TABLES)))
+    assert "random a useless patch: a random patch of the same length" in said
+
+
+def test_a_world_describes_a_stratum_that_has_no_words_of_its_own():
+    words = {"near": "two discs side by side", "contact": "contact", "speed": "the top speed"}
+    strata = {name: {"scenes": "near", "where": {"contact": False, "speed": {"max": 2}}} for name in PROTOCOL.strata}
+    said = text(render_report(data_of(PROTOCOL.changed(strata=strata), with_facts(TABLES, descriptions=words))))
+    assert "S1 two discs side by side. Only units with: no contact; the top speed at most 2" in said
+
+
+def test_words_that_were_amended_after_the_scores_are_not_shown_as_frozen():
+    frozen = Wording(
+        version=1, title=PROTOCOL.title, scope="One disc.", prior_knowledge="", asks={"again": "A little."}
+    )
+    others = [OtherStudy(study="earlier", outcome="not_supported", state="not supported, preregistered")]
+    said = text(render_report(data_of(PROTOCOL, TABLES, frozen_wording=frozen, others=others)))
+    mark = "Reworded after the scores were seen, and not preregistered:"
+    assert f"A little. {mark} It holds on new units." in said and "confirmatory A little." in said
+    assert f"One disc. {mark} Two discs." in said
+    assert "Other studies in this workspace: earlier not supported, preregistered" in said
+
+
+def test_a_figure_that_could_not_be_computed_is_named():
+    failed = table.from_rows([{"figure": "the examples of again", "error": "MemoryError"}])
+    assert "Computing the examples of again failed" in render_report(data_of(PROTOCOL, TABLES | {"failures": failed}))
+
+
+def test_a_repeat_gives_the_effects_that_the_ledger_lacks_and_the_page_says_so():
+    recorded = data_of(PROTOCOL, as_released(TABLES)).verdict.claims
+    claims = {name: claim.changed(units=None) for name, claim in recorded.items()}
+    data = data_of(PROTOCOL, TABLES, binding=False, claims=claims)
+    assert "240 0.89 (0.89 to 0.89)" in first_screen(data) and "are those of a repeat" in text(render_report(data))
+
+
 def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
     rng = np.random.default_rng(1)
     shuffled = {name: table.take(rows, rng.permutation(table.size(rows))) for name, rows in TABLES.items()}
@@ -222,7 +294,9 @@ def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
     assert render_report(dataclasses.replace(data, tables=shuffled)) == page
 
 
-@pytest.mark.parametrize("absent", ["steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"])
+@pytest.mark.parametrize(
+    "absent", ["effects", "steps", "spectrum", "measures", "trajectories", "facts", "checks", "units"]
+)
 def test_any_table_but_the_scores_may_be_absent(absent):
     page = render_report(data_of(PROTOCOL, {k: v for k, v in TABLES.items() if k != absent}))
     assert "</html>" in page and "could not be drawn" not in page
@@ -232,7 +306,12 @@ def test_any_table_but_the_scores_may_be_absent(absent):
 @pytest.mark.parametrize(("value", "every"), [(np.nan, 1), (np.inf, 3), (1e308, 2), (0.0, 1), (-1.0, 2)])
 def test_wild_numbers_never_reach_a_coordinate(value, every):
     tables = {name: dict(rows) for name, rows in TABLES.items()}
-    columns = {"scores": ["M1", "M3"], "trajectories": ["value", "score"], "measures": ["value"]}
+    columns = {
+        "scores": ["M1", "M3", "recovery", "patch_length"],
+        "effects": ["effect", "true_effect"],
+        "trajectories": ["value", "score"],
+        "measures": ["value"],
+    }
     for name, names in (columns | {"spectrum": ["share"], "steps": ["squared"]}).items():
         for column in names:
             tables[name][column] = tables[name][column].copy()
@@ -249,7 +328,8 @@ def test_the_sql_gives_the_numbers_that_are_shown(data, page, tmp_path):
     queries = [html.unescape(each) for each in re.findall(r'<pre class="sql">(.*?)</pre>', section, re.S)[:4]]
     cells, controls, pairings, medians = (run_query(tmp_path / "results.duckdb", sql)[1] for sql in queries)
     assert (len(cells), len(controls), len(pairings), len(medians)) == (30, 12, 12, 30)
-    cell = data.judgement.claims["anywhere"].trials[0].checkpoints[0].cells[0]
+    result = data.judgement.claims["anywhere"]
+    cell = result.trials[result.deciding[0]].checkpoints[0].cells[0]
     assert medians[0][:3] == ("a", "addressable", "S1")
     assert medians[0][3:] == pytest.approx((cell.metrics["M1"].median, cell.metrics["M3"].median))
 
@@ -278,7 +358,7 @@ def test_tables_beyond_the_limit_are_left_out_and_said_to_be(data, page, monkeyp
 def test_the_preregistration_says_each_claim_in_words():
     said = text(render_preregistration(registration_of(PROTOCOL)))
     assert "Registered, no verdict yet" in said
-    assert "The smallest of the ranks 1, 2, 4, 8" in said
+    assert "the smallest rank that passes, of 1, 2, 4, 8" in said
     assert "wrong_object must be worse on M1 and M3 in 80% of units" in said
 
 

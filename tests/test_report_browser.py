@@ -11,6 +11,7 @@ from report_support import (
     post_hoc,
     refusal_of,
     registration_of,
+    scan_study,
     table_study,
     world_protocol,
     world_tables,
@@ -20,7 +21,7 @@ from dyneff.report.data import Listing
 from dyneff.report.notices import render_index, render_refusal
 from dyneff.report.pages import render_preregistration, render_report
 
-PAGES = ["plain", "hostile", "hostile-fields", "table", "preregistration", "refusal", "index"]
+PAGES = ["plain", "hostile", "hostile-fields", "table", "scan", "preregistration", "refusal", "index"]
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
 CONTRASTS = """() => {
   const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(v => v / 255)
@@ -55,6 +56,7 @@ def folder(browser, tmp_path_factory):
         "hostile": render_report(post_hoc(odd, world_tables(odd, hostile), hostile)),
         "hostile-fields": render_report(data_of(odd, world_tables(odd, hostile, discs=False), hostile)),
         "table": render_report(data_of(*table_study(hostile, idle=0.2), hostile)),
+        "scan": render_report(data_of(*scan_study(hostile), hostile)),
         "preregistration": render_preregistration(registration_of(odd, hostile)),
         "refusal": render_refusal(refusal_of(odd, hostile)),
         "index": render_index([Listing(*map(hostile, "abc"), {hostile("d"): hostile("e")})]),

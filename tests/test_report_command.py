@@ -1,6 +1,8 @@
 """`report` on real workspaces, and the commands that its page prints."""
 
+import hashlib
 import html
+import json
 import re
 import shlex
 import shutil
@@ -8,7 +10,8 @@ import subprocess
 import sys
 
 import pytest
-from workspaces import planted, tabled
+import rfc8785
+from workspaces import ROOT, planted, tabled
 
 import dyneff
 from dyneff.cli import run
@@ -57,6 +60,42 @@ def test_each_printed_command_runs_from_a_clone_and_from_a_bundle(request, tmp_p
     assert [run(command) for command in printed(page_of(tmp_path, "opened/report.html"), "bundle")] == [0]
 
 
+def queried(folder, target, page):
+    queries = re.findall(r'<pre class="sql">(.*?)</pre>', page, re.S)
+    return [dyneff.query(target, html.unescape(sql), workspace=folder).rows for sql in queries]
+
+
+def test_a_piloted_scan_has_its_figures_its_sql_and_a_lock_that_gives_its_digest(tmp_path, monkeypatch):
+    changes = {
+        "carriers.means": {"fit": "fit", "basis": "mean_difference"},
+        "claims.rank.carrier": {"best_of": ["c", "means"]},
+        "claims.rank.beta": {"best_of": [1, 2]},
+        "claims.rank.rank": {"smallest_of": [1, 2]},
+        "claims.holds.carrier": {"from": "rank"},
+    }
+    verdict = planted(tmp_path, changes).pilot()
+    page = page_of(tmp_path, verdict.report)
+    assert "could not be drawn" not in page and "Every candidate of the scan" in page
+    lock = json.loads(html.unescape(re.search(r'<details class="lock">.*?<pre>(.*?)</pre>', page, re.S)[1]))
+    assert f"sha256:{hashlib.sha256(rfc8785.dumps(lock)).hexdigest()}" == verdict.digest and verdict.digest in page
+    # The last candidate was judged without controls: one cell and one row of medians for each checkpoint.
+    assert [len(rows) for rows in queried(tmp_path, "toy.json", page)[-2:]] == [2, 2]
+    names = dyneff.render("toy.json", figures="figures", workspace=tmp_path).figures.names
+    assert {"rank-effect", "rank-scan", "rank-methods", "rank-naturalness"} <= set(names)
+    monkeypatch.chdir(tmp_path)
+    assert [run(command) for command in printed(page, "pilot")] == [0]
+
+
+@pytest.mark.parametrize("name", ["spring", "amended"])
+def test_results_of_the_first_release_have_their_figures_and_their_sql(tmp_path, name):
+    shutil.unpack_archive(ROOT / f"tests/released/0.1.0/{name}.zip", tmp_path)
+    rendered = dyneff.render(name, figures="figures", workspace=tmp_path)
+    page = page_of(tmp_path, rendered.report)
+    assert rendered.figures.names and not rendered.figures.left_out and "could not be drawn" not in page
+    found = queried(tmp_path, name, page)
+    assert found and all(found)
+
+
 def test_figures_are_written_as_svg_csv_and_pdf(model, capsys):
     code, result = model.cli(capsys, "report", "toy", "--figures", "paper/figures")
     names, folder = result["figures"]["names"], model.folder / "paper/figures"
@@ -69,7 +108,7 @@ def test_figures_are_written_as_svg_csv_and_pdf(model, capsys):
 def test_without_the_extra_the_other_files_are_written_and_it_is_named(table, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     assert "the extra [pdf]" in str(dyneff.render("toy", figures=tmp_path, workspace=table.folder))
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["holds-coverage.csv", "holds-coverage.svg"]
+    assert {path.suffix for path in tmp_path.iterdir()} == {".csv", ".svg"}
 
 
 def test_figures_need_a_folder_and_a_verdict(table, tmp_path):

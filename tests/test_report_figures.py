@@ -2,14 +2,13 @@
 
 import csv
 import io
-import json
 import math
 import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from report_support import data_of, hostile, table_study, world_protocol, world_tables
+from report_support import data_of, hostile, scan_study, table_study, with_facts, world_protocol, world_tables
 
 from dyneff.core import table
 from dyneff.report.drawing import axes
@@ -38,17 +37,56 @@ def texts(figure):
     return [each.text for each in ElementTree.fromstring(figure.svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
-def with_facts(tables, **facts):
-    kept = [row for row in table.to_rows(tables["facts"]) if row["name"] not in facts]
-    added = [{"name": name, "value": json.dumps(value)} for name, value in facts.items()]
-    return tables | {"facts": table.from_rows(kept + added)}
-
-
 def test_the_page_and_the_file_hold_the_same_drawing(figures):
     page = render_report(data_of(PROTOCOL, TABLES))
     for name in ("rank-ranks", "again-coverage", "again-units", "again-pairs"):
         paths = re.findall(r'<path d="([^"]*)"', figures[name].svg)
         assert len(paths) > 5 and [each for each in paths if f'd="{each}"' not in page] == []
+
+
+def test_the_main_figure_is_the_effect_over_time_on_the_edited_field(figures):
+    assert next(iter(figures)) == "again-effect"
+    lines = {"true effect": 0.2, "native": 0.2, "patched (addressable)": 0.2 * 16 / 18, "random": 0, "wrong_object": 0}
+    for series, level in lines.items():
+        assert numbers(figures["again-effect"], panel="Stratum S2", series=series) == pytest.approx([level] * 7)
+    assert {row["y_name"] for row in rows(figures["again-effect"])} == {"change in A.x"}
+    followed = numbers(figures["again-effect-by-field"], y_name="change in A.y", series="true effect")
+    assert followed == pytest.approx(0.1 * np.arange(7))
+
+
+def test_each_route_has_its_recovery_and_a_patch_its_natural_values(figures):
+    found = {row["x"]: float(row["y"]) for row in rows(figures["again-recovery"])}
+    assert found == pytest.approx({"addressable": 16 / 18, "native": 1, "random": 0, "wrong_object": 0})
+    assert numbers(figures["again-naturalness"], x="a") == [2.5, 1, 0.75, 0.25]
+
+
+def test_figures_follow_the_metrics_that_are_judged():
+    protocol = PROTOCOL.plain() | {"thresholds": {name: {"recovery": {"min": 0.5}} for name in PROTOCOL.strata}}
+    for claim in protocol["claims"].values():
+        claim["controls"] = [
+            each | {"metrics": ["recovery"]} if each["metrics"] else each for each in claim["controls"]
+        ]
+    figures = standalone_figures(data_of(PROTOCOL.changed(**protocol), TABLES))
+    assert {(row["y_name"], row["needed"]) for row in rows(figures["again-metrics"])} == {("recovery", "0.5")}
+    assert {row["panel"] for row in rows(figures["again-pairs"])} == {"recovery: worse (below) in 100%"}
+    assert "again-errors" not in figures
+
+
+def test_a_scan_is_one_figure_of_site_by_rank_for_each_method():
+    figure = standalone_figures(data_of(*scan_study()))["scan-scan"]
+    assert [(row["member"], row["x"], row["y"]) for row in rows(figure, panel="svd")] == [
+        *(("early", rank, "0.2") for rank in "124"),
+        *(("late", "1", "0.2"), ("late", "2", "0.95"), ("late", "4", "0.95")),
+    ]
+    assert numbers(figure, panel="probe", member="late") == [0.1, 0.47, 0.47]
+    assert "The framed one is selected: site late, carrier svd, rank 2." in figure.caption
+
+
+@pytest.mark.parametrize("name", ["scan-methods", "confirm-methods"])
+def test_methods_stand_side_by_side_with_intervals(name):
+    figure = standalone_figures(data_of(*scan_study()))[name]
+    assert ["svd" in row["x"] for row in rows(figure)] == [True, False] and numbers(figure) == [0.95, 0.47]
+    assert numbers(figure, "low") == pytest.approx([0.888, 0.375], abs=1e-3)
 
 
 def test_the_rank_sweep_draws_each_checkpoint_with_its_random_control(figures):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from report_support import data_of, table_study
+from report_support import data_of, table_study, world_protocol, world_tables
 
 from dyneff.core.verdict import Caveat
 from dyneff.report.formats import claims_table
@@ -26,6 +26,24 @@ def test_each_style_carries_standing_and_digest(style):
     assert text.index("full") < text.index("bare")
     pilot = VERDICT.changed(version=None, frozen=None, standing="exploratory")
     assert "confirmatory" not in claims_table(pilot, style)
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [
+        ("markdown", "| again | confirmatory | supported | 4 | 3 | 240 | 0.89 (0.89, 0.89) | 1.00 | 0.02 |"),
+        ("latex", "again & supported & 4 & 3 & 240 & 0.89 (0.89, 0.89) & 1.00 & 0.02 \\\\"),
+        ("csv", ",240,0.8888888888888888,0.8888888888888888,0.8888888888888888,1.0,1.0,1.0,0.02,0.02,0.02,"),
+    ],
+)
+def test_each_style_carries_effects_with_intervals(style, expected):
+    protocol = world_protocol()
+    assert expected in claims_table(data_of(protocol, world_tables(protocol)).verdict, style)
+
+
+def test_a_table_study_gives_coverage_with_its_interval():
+    data = data_of(*table_study())
+    assert "| 2 | 50 | 1.00 (0.93, 1.00) |" in claims_table(data.verdict, "markdown", data.judgement)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +76,7 @@ def test_markdown_keeps_text_as_text(text):
     ],
 )
 def test_latex_keeps_text_as_text(text, expected):
-    assert f"  {expected} & supported & 2 \\\\\n" in claims_table(saying(text), "latex")
+    assert f"  {expected} & supported & 2 & 50 \\\\\n" in claims_table(saying(text), "latex")
 
 
 @pytest.mark.parametrize(

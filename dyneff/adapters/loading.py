@@ -1,11 +1,12 @@
 """Building a panel's model, and putting a checkpoint's weights in it."""
 
+import os
 from collections.abc import Callable
 
 import torch
 from torch import nn
 
-from dyneff.adapters.model import LoadedModel, bind
+from dyneff.adapters.model import LoadedModel, bind, seed_generators
 from dyneff.core.errors import InputError
 from dyneff.protocol.model import Protocol
 
@@ -22,16 +23,16 @@ def load_model(
     panel, label = protocol.panels[name], f"panels.{name}"
     assert panel.model
     # The same whatever ran before, and for a recipe the checkpoint's own seed.
-    torch.manual_seed(int(checkpoint) if panel.train else 0)
+    seed_generators(int(checkpoint) if panel.train else 0, torch.device("cpu"))
     module = build()
     # Scores differ in their last bits between one thread and two, and with TF32. The factory may have set either.
     torch.set_num_threads(1)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     if not isinstance(module, nn.Module):
         raise InputError(f"{label}.model: {panel.model.use} must return a torch.nn.Module")
-    for method in ("initial", "step") if panel.probe else ("initial", "step", "decode"):
+    for method in ("initial", "step") if panel.probe or panel.latent else ("initial", "step", "decode"):
         if not hasattr(module, method):
-            remedy = ", or give the panel a `probe`" if method == "decode" else ""
+            remedy = ", or give the panel a `probe` or `latent`" if method == "decode" else ""
             raise InputError(f"{label}.model: the model has no `{method}`: add it{remedy}")
     if hasattr(module, "read") != hasattr(module, "write") or (panel.site and hasattr(module, "read")):
         raise InputError(f"{label}: give the model both `read` and `write`, or neither and use `site`")
@@ -40,8 +41,13 @@ def load_model(
         device = torch.empty(0, device=on).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"--device {on}: {str(error).splitlines()[0]}") from None
+    if device.type != "cpu":
+        # The self-tests allow no difference between two runs. An operation that cannot promise that fails them.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.backends.cudnn.benchmark = False
     module.to(device).eval()
     dtype = next((each.dtype for each in module.parameters() if each.is_floating_point()), torch.float32)
     learning = [each for each in module.parameters() if each.requires_grad]
     module.requires_grad_(False)
-    return LoadedModel(module, bind(module), learning, protocol.visible, device, dtype)
+    return LoadedModel(module, bind(module), learning, panel, protocol.visible, device, dtype)

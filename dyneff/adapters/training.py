@@ -12,7 +12,7 @@ from dyneff.adapters.model import Frame, LoadedModel, bind
 from dyneff.adapters.tree import concatenate, map_leaves
 from dyneff.core.errors import InputError, RunError
 from dyneff.core.model import State, Trainable
-from dyneff.core.world import Array
+from dyneff.core.world import Array, read_out
 from dyneff.protocol.setup import Recipe
 from dyneff.units.source import Source
 from dyneff.units.units import Units
@@ -38,7 +38,7 @@ def episode_loss(model: nn.Module, episodes: Episodes) -> Tensor:
     def run(state: State, frames: Sequence[Frame]) -> tuple[State, list[Tensor]]:
         decoded = []
         for frame in frames:
-            state = bound.step(state, *frame)
+            state = bound.step(state, *frame.inputs)
             decoded.append(bound.decode(state))
         return state, decoded
 
@@ -115,7 +115,7 @@ def learn(
             shared=[frame(index, factual) for index in range(units.edit_frame)],
             branched=[concatenate([frame(index, factual), frame(index, edited)]) for index in watched],
             future=[concatenate([frame(index, None)] * 2) for index in future],
-            truth=model.tensor(np.concatenate([units.factual, units.edited])[:, : future.stop]),
+            truth=model.tensor(read_out(source.world, np.concatenate([units.factual, units.edited])[:, : future.stop])),
         )
 
     for weight in model.learning:

@@ -7,6 +7,7 @@ import optree
 import torch
 from torch import Tensor
 
+from dyneff.core.errors import InputError, suggest
 from dyneff.core.model import State
 
 
@@ -33,8 +34,22 @@ def float_leaves(state: State) -> dict[str, Tensor]:
     return {name: leaf for name, leaf in sorted(leaves(state).items()) if leaf.is_floating_point()}
 
 
+def named_leaves(state: State, names: Sequence[str] | None, label: str) -> dict[str, Tensor]:
+    """These float leaves in this order, or all of them."""
+    found = float_leaves(state)
+    if not found:
+        raise InputError(
+            f"{label}: the model's state has no float tensor in tuples, lists or dicts. Name a `module` under `sites`, "
+            "or give the model `read` and `write`"
+        )
+    for name in names or ():
+        if name not in found:
+            raise InputError(f'{label}: the model\'s state has no float leaf "{name}" {suggest(name, found)}')
+    return {name: found[name] for name in names or found}
+
+
 def flatten(tensors: Mapping[str, Tensor]) -> Tensor:
-    """[unit, value]."""
+    """[unit, value], in new memory."""
     return torch.cat([each.reshape(len(each), -1) for each in tensors.values()], dim=1)
 
 

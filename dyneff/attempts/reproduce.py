@@ -16,7 +16,7 @@ from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
 from dyneff.judge.sources import evidence_of
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import routes_of, variant_of
+from dyneff.protocol.variants import judged_variants
 from dyneff.registry.amendments import touched_claims
 from dyneff.registry.binding import Attempt, Binding, attempts_in, earlier_bindings
 from dyneff.registry.identity import source_pins
@@ -106,11 +106,11 @@ def _same_scores(new: Evidence, old: Evidence, judgement: Judgement) -> bool:
     for name in protocol.with_needs(protocol.confirmatory):
         claim = protocol.claims[name]
         variants = {
-            variant_of(protocol, claim, route, trial.rank, fit)
+            variant
             for trial in judgement.claims[name].trials
             for _, fit in claim.subsets
-            for route in routes_of(protocol, claim)
-            if route not in claim.beside
+            for label, variant in judged_variants(protocol, claim, trial.choice, fit).items()
+            if trial.controlled or label == claim.route
         }
         features = claim.features if protocol.table else set()
         for checkpoint in protocol.panels[claim.panel].checkpoints:

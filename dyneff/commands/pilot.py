@@ -1,6 +1,5 @@
 """`pilot`: run a protocol before it is frozen, without its confirmation splits."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -58,13 +57,7 @@ def _imported(study: Study, draft: Draft, protocol: Protocol, scores: PathLike) 
 def _computed(study: Study, draft: Draft, protocol: Protocol, compute: Compute) -> Judged:
     # A table study needs none of these.
     from dyneff.attempts.computed import EarlierWork, execute, prepare
-    from dyneff.engine.jobs import Ideal
-    from dyneff.rehearsal.rehearse import inspect_models
 
     with compute.pool(draft, protocol) as pool, _recorded(study, draft, compute.device, pool.workers) as running:
-        execution = prepare(pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), EarlierWork())
-        pool.map("", [Ideal(next(iter(execution.drawn.units.values()))[0], ())])
-        problems = inspect_models(pool, execution.drawn, execution.weights)[1]
-        for warning in draft.source.document.error(problems).problems:
-            print(f"`register` would refuse: {warning}", file=sys.stderr)
-        return running.finish(*execute(running, execution))
+        prepared = prepare(pool, running, draft, fixed_seeds(protocol, splits_used(protocol)), EarlierWork())
+        return running.finish(*execute(running, prepared))

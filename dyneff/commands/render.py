@@ -86,7 +86,7 @@ def _render(study: Study, data: ReportData, kind: str, format: Format, folder: P
     rendered = Rendered(study=study.name, digest=data.verdict.digest, figures=figures)
     if format == "html":
         return rendered.changed(report=publish(study, data, kind).report)
-    return rendered.changed(text=claims_table(data.verdict, format, data.judgement if data.binding else None))
+    return rendered.changed(text=claims_table(data.verdict, format, data.judgement))
 
 
 def _write_figures(data: ReportData, workspace: Path, folder: PathLike) -> Figures:

@@ -9,7 +9,7 @@ from dyneff.core.record import Record
 from dyneff.engine.checkpoints import trained
 from dyneff.engine.compute import LOCAL, Compute, fixed_seeds, require_world
 from dyneff.engine.context import Weights
-from dyneff.engine.execution import draw_splits
+from dyneff.engine.drawing import draw_splits
 from dyneff.registry.recipes import require_true_recipes
 from dyneff.registry.workspace import PathLike, command, read_draft, turn
 

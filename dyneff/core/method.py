@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from dyneff.core.world import Array
 
 if TYPE_CHECKING:
@@ -21,12 +23,13 @@ class Examples:
     hidden: Array
     """[unit, hidden]: the factual vector at the site."""
     difference: Array
-    """[unit, hidden]: what observing the edit adds to it."""
+    """[unit, hidden]: what observing the edit adds to it. It has no columns if the edit has `seen: false`."""
     edit: Array
     """[unit, slot]."""
     state: Array
     """[unit, field]: the factual fields at the anchor."""
     rank: int | None
+    """None if the claim gives none."""
     checkpoint: str
     slots: Sequence[str]
     fields: Sequence[str]
@@ -41,13 +44,23 @@ class Request:
     """What a patch may depend on. It holds nothing of the edited branch."""
 
     hidden: Array
+    """[unit, hidden]: the vector at the site, as this route has it now. At the anchor, the factual one."""
     edit: Array
     state: Array
     slots: Sequence[str]
+    step: int = 0
+    """One of the carrier's `at`. 0 is the anchor."""
+    factual: Array = field(default_factory=lambda: np.empty((0, 0)))
+    """[unit, hidden]: the factual route's vector at this step."""
+    follow: Callable[[Array], Array] | None = None
+    """From a patch [unit, hidden] at the anchor to the site's vectors [unit, horizon + 1, hidden] that follow it."""
 
 
 class Method:
-    """Answers a request for an edit with a patch. It keeps nothing on itself from `fit` to `patch`."""
+    """Answers a request for an edit with a patch.
+
+    It keeps nothing on itself from `fit` to `patch`. Each rollout has its own copy, to keep things between steps.
+    """
 
     def fit(self, examples: Examples) -> dict[str, Array]:
         """Arrays, which are stored and hashed. `basis` [hidden, rank] serves `oracle` and the random controls."""

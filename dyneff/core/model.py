@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 State: TypeAlias = Any
-"""A tensor, or any nest of tuples, lists and dicts of tensors. The first axis of each is the unit."""
+"""Anything that can be deep-copied. A tensor that is patched has the unit as its first axis."""
 
 
 class Model(Protocol):
@@ -18,10 +18,10 @@ class Model(Protocol):
         """The state before the first frame."""
 
     def step(self, state: State, action: Tensor | None, observation: Tensor | None, noise: Tensor | None) -> State:
-        """The next state. No observation means imagine, and no action means that none was taken."""
+        """The next state. It may change `state` in place. No observation means imagine."""
 
     def decode(self, state: State) -> Tensor:
-        """The world's fields [unit, field], in physical units."""
+        """The world's outputs [unit, output], in physical units."""
 
 
 @runtime_checkable

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dyneff.core.record import derive_seed
 
 Keys = NDArray[np.uint64]
+_PIECE = 1 << 20
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -25,6 +26,8 @@ def unit_keys(seed: int, count: int) -> Keys:
 
 def normal(keys: Keys, stream: str, size: int) -> NDArray[np.float64]:
     """Standard normal draws [unit, size]."""
+    if len(keys) > 1 and len(keys) * size > _PIECE:  # the arithmetic takes several times the memory of its result
+        return np.concatenate([normal(half, stream, size) for half in np.array_split(keys, 2)])
     start = _mix(keys ^ np.uint64(derive_seed(stream)))
     bits = _mix(start[:, None] + _GOLDEN * np.arange(1, 2 * size + 1, dtype=np.uint64))
     uniform = ((bits >> np.uint64(11)) + 0.5) / 2.0**53

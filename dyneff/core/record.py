@@ -23,6 +23,11 @@ class Record(BaseModel):
         return self.model_validate({**self.plain(), **changes})
 
 
+def added(default: Any, description: str) -> Any:
+    """A field that is newer than its format. It is not written while at its default, so no digest moves."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
+
+
 def digest_bytes(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
 

@@ -13,6 +13,17 @@ class Variant(NamedTuple):
     fitted_on: str = ""
     rank: int = 0
     beta: float = 1.0
+    site: str = ""
+    """Blank for the panel's own site, too."""
+
+
+class Choice(NamedTuple):
+    """What a claim's patch is made of. A claim that selects has several to try."""
+
+    site: str = ""
+    carrier: str = ""
+    beta: float = 1.0
+    rank: int | None = None
 
 
 class Series(NamedTuple):

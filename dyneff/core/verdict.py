@@ -156,7 +156,8 @@ class Verdict(Record):
         width = max(map(len, self.claims))
         for role in ("confirmatory", "exploratory"):
             rows = [
-                f"  {name:<{width}}  {words(claim.outcome):<13}  {claim.reason}"
+                f"  {name:<{width}}  {words(claim.outcome):<13}  "
+                + "; ".join(filter(None, (claim.effect, claim.reason)))
                 for name, claim in self.claims.items()
                 if claim.role == role
             ]

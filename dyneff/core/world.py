@@ -8,6 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from dyneff.core.errors import InputError
+
 Array = NDArray[Any]
 
 
@@ -35,32 +37,21 @@ class Branches:
     anchor: int
 
 
-@dataclass(frozen=True)
-class Rollout:
-    """What a metric function scores."""
-
-    decoded: Array
-    """[unit, horizon + 1, field], from the anchor on, in physical units."""
-    truth: Array
-    """The same frames of the simulator."""
-    edit: Array
-    """[unit, field]: the requested change."""
-    scales: Array
-    """[field]."""
-    fields: Sequence[str]
-
-
 class World:
     """A deterministic simulator over batches. A state is a row of float64 values, one for each field."""
 
     fields: Sequence[str]
     """Fields named `GROUP.NAME` form groups, such as the objects that `wrong_object` swaps."""
+    outputs: Sequence[str] | None = None
+    """The names of what is decoded and judged, where that is not the fields. It needs `readout`."""
     periods: Mapping[str, float] = {}
-    """Fields that wrap round, such as angles, with their period."""
+    """Fields and outputs that wrap round, such as angles, with their period."""
     noise_size: int = 0
     """How many standard normal draws `observe` needs for each state."""
     indicators: Sequence[str] = ()
     """The derived features that are 0 or 1."""
+    descriptions: Mapping[str, str] = {}
+    """Words for its scenes, fields and features, for the report."""
     discs: Mapping[str, Any] | None = None
     """To be drawn as discs: `radius`, `arena` (half its width) and `centres` (name: [x field, y field])."""
 
@@ -80,6 +71,14 @@ class World:
         """What the model sees of states [unit, field], given noise [unit, noise_size]. Any shape."""
         raise NotImplementedError("a World needs `observe`")
 
+    def readout(self, state: Array) -> Array:
+        """The outputs [unit, output] of states [unit, field]."""
+        return state
+
+    def act(self, state: Array, rng: Generator) -> Array:
+        """Actions [unit, action] in states [unit, field], for a protocol that says `actions: {source: policy}`."""
+        raise NotImplementedError("`actions: {source: policy}` needs a World with `act`")
+
     def actions(self, count: int, steps: int, rng: Generator) -> Array:
         """Actions [unit, step, action], for a protocol that says `actions: {source: world}`."""
         raise NotImplementedError("`actions: {source: world}` needs a World with `actions`")
@@ -89,7 +88,7 @@ class World:
         return {}
 
     def derived(self, state: Array) -> Mapping[str, Array]:
-        """M2's features [unit] of states [unit, field]."""
+        """M2's features [unit] of outputs [unit, output]."""
         return {}
 
     def violations(self, decoded: Array) -> Array | None:
@@ -130,10 +129,24 @@ def simulate(world: World, state: Array, steps: int, actions: Array | None) -> A
     return np.stack(states, axis=1)
 
 
-def difference(world: World, value: Array, reference: Array) -> Array:
-    """value - reference over [..., field], the short way round for fields that wrap."""
-    gap: Array = value - reference
-    for name, period in world.periods.items():
-        column = gap[..., list(world.fields).index(name)]
-        column -= period * np.round(column / period)
+def outputs_of(world: World) -> list[str]:
+    return list(world.outputs or world.fields)
+
+
+def read_out(world: World, states: Array) -> Array:
+    """The outputs [unit, frame, output] of states [unit, frame, field]."""
+    if not world.outputs:
+        return states
+    found = np.asarray(world.readout(states.reshape(-1, states.shape[2]).copy()), dtype=np.float64)
+    if found.shape != (shape := (states.shape[0] * states.shape[1], len(world.outputs))):
+        raise InputError(f"the world's `readout` gave shape {found.shape}: make it {shape}, a column for each output")
+    return found.reshape(*states.shape[:2], -1)
+
+
+def short_way(gap: Array, names: Sequence[str], periods: Mapping[str, float]) -> Array:
+    """Takes differences [..., name] the short way round, in place, for the names that wrap."""
+    for name, period in periods.items():
+        if name in names:
+            column = gap[..., names.index(name)]
+            column -= period * np.round(column / period)
     return gap

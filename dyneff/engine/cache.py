@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import pkgutil
+from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +15,13 @@ from dyneff.core.method import Method
 from dyneff.core.world import World
 from dyneff.engine.context import Context, Weights
 from dyneff.engine.usercode import UserCode
-from dyneff.metrics.scoring import Scorer
+from dyneff.metrics.scoring import Metric, Scorer
+from dyneff.protocol.model import EFFECTS
 from dyneff.protocol.setup import Component
-from dyneff.protocol.variants import metrics_in
 from dyneff.registry.pins import require_pinned
+from dyneff.units.checks import require_names
+from dyneff.units.recorded import Recorded
+from dyneff.units.rendered import Rendered
 from dyneff.units.simulated import Simulated
 from dyneff.units.source import Source
 
@@ -45,6 +50,7 @@ class WorkerCache:
         self.context, self.protocol, self.workspace = context, context.protocol, workspace
         self.code = UserCode((workspace / context.folder).resolve(), context.sources)
         self._latest: tuple[Weights, LoadedModel] | None = None
+        self._methods: dict[str, Method] = {}
 
     def build(self, component: Component, built_in: dict[str, str], label: str) -> Any:
         if component.built_in and component.use not in built_in:
@@ -57,53 +63,67 @@ class WorkerCache:
         return _with_arguments(factory, component, label)()
 
     @cached_property
-    def world(self) -> World:
-        assert self.protocol.world
-        world = self.build(self.protocol.world, WORLDS, "world")
-        if not isinstance(world, World):
-            raise InputError(f"world: {self.protocol.world.use} must return a dyneff.World or SingleWorld")
-        fields = list(getattr(world, "fields", ()))
-        if not fields or len(set(fields)) < len(fields):
-            raise InputError("world: give the World `fields`, a list of distinct names")
-        named = {f"edits.{name}.fields": edit.fields for name, edit in self.protocol.edits.items()}
-        if problems := [
-            f'{label}: "{name}" is not a field of the world {suggest(name, fields)}'
-            for label, names in (named | {"the world's periods": tuple(world.periods)}).items()
-            for name in names
-            if name not in fields
-        ]:
-            raise InputError(*problems)
-        return world
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        own = {}
-        for name, metric in self.protocol.metrics.items():
-            label = f"metrics.{name}"
-            own[name] = _with_arguments(self.code.resolve(metric.use, label), metric, label, "rollout")
-        return Scorer(self.world, self.protocol.scales, metrics_in(self.protocol), own)
-
-    @cached_property
     def source(self) -> Source:
-        return Simulated(self.world, self.protocol)
+        protocol = self.protocol
+        assert protocol.world
+        if protocol.recorded:
+            source: Source = Recorded(protocol, self.code.folder)
+        else:
+            world = self.build(protocol.world, WORLDS, "world")
+            if not isinstance(world, World):
+                raise InputError(f"world: {protocol.world.use} must return a dyneff.World or SingleWorld")
+            uses = {name: edit.use for name, edit in protocol.edits.items() if edit.use}
+            source = Simulated(
+                world, protocol, {key: self.code.resolve(use, f"edits.{key}.use") for key, use in uses.items()}
+            )
+        require_names(source.world, protocol)
+        return source
+
+    @property
+    def world(self) -> World:
+        return self.source.world
+
+    @cached_property
+    def rendered(self) -> Source:
+        return Rendered(self.source)
+
+    @cached_property
+    def own_metrics(self) -> dict[str, Metric]:
+        return {
+            name: _with_arguments(
+                self.code.resolve(metric.use, f"metrics.{name}"), metric, f"metrics.{name}", "rollout"
+            )
+            for name, metric in self.protocol.metrics.items()
+            if not metric.built_in
+        }
+
+    def scorer(self, panel: str, scales: Mapping[str, float]) -> Scorer:
+        protocol, spec = self.protocol, self.protocol.panels[panel]
+        effects = {
+            name: (EFFECTS[each.use], each.arguments) for name, each in protocol.metrics.items() if each.built_in
+        }
+        wanted = {
+            name for claim in protocol.claims.values() if claim.panel == panel for name in protocol.metrics_of(claim)
+        }
+        return Scorer(self.world, scales, wanted, self.own_metrics, effects, spec.lead, bool(spec.latent))
 
     def load(self, weights: Weights) -> LoadedModel:
         from dyneff.adapters.loading import load_model  # imports torch
         from dyneff.adapters.weights import load_weights
 
-        panel = self.protocol.panels[weights.panel]
+        panel, path = self.protocol.panels[weights.panel], self.workspace / (weights.path or "")
+        name = path.name if weights.trained else panel.weight_file(weights.checkpoint) or ""
+        if weights.path:
+            require_pinned(path, weights.digest or "", name)
 
         def build() -> object:
             assert panel.model
-            return self.build(panel.model, MODELS, f"panels.{weights.panel}.model")
+            given = {"checkpoint": str(path)} if panel.load == "factory" else {}
+            return self.build(panel.model.changed(**given), MODELS, f"panels.{weights.panel}.model")
 
         def fill(module: Any) -> None:
-            if weights.path:
-                name = Path(weights.path).name if weights.trained else panel.weight_file(weights.checkpoint) or ""
-                path = self.workspace / weights.path
-                require_pinned(path, weights.digest or "", name)
-                inside = (None, None) if weights.trained else (panel.key, panel.prefix)
-                load_weights(module, path, name, *inside)
+            if weights.path and panel.load != "factory":
+                load_weights(module, path, name, *((None, None) if weights.trained else (panel.key, panel.prefix)))
 
         return load_model(self.protocol, weights.panel, weights.checkpoint, build, fill, self.context.device)
 
@@ -114,13 +134,22 @@ class WorkerCache:
             self._latest = weights, self.load(weights)
         return self._latest[1]
 
-    def method(self, carrier: str) -> Method:
+    def method(self, name: str) -> Method:
+        """A copy, so that nothing which one fit or rollout keeps on it reaches another."""
         from dyneff.methods.catalogue import built_in_method
 
-        return built_in_method(self.protocol.carriers[carrier])
+        if name not in self._methods:
+            carrier, label = self.protocol.carriers[name], f"carriers.{name}.method"
+            made = (
+                self.build(carrier.method, {}, label) if carrier.method else built_in_method(carrier, self.code.folder)
+            )
+            if not isinstance(made, Method):
+                raise InputError(f"{label}: it gave a {type(made).__name__}: subclass dyneff.Method")
+            self._methods[name] = made
+        return copy.copy(self._methods[name])
 
-    def setting(self, weights: Weights, probe: Array | None = None) -> Setting:
+    def setting(self, weights: Weights, scales: Mapping[str, float], probe: Mapping[str, Array]) -> Setting:
         from dyneff.experiment.setting import Setting
 
-        model = self.model(weights).with_probe(probe)
-        return Setting(self.protocol, weights.panel, weights.checkpoint, model, self.source, self.scorer, self.method)
+        model, scorer = self.model(weights).with_probe(probe), self.scorer(weights.panel, scales)
+        return Setting(self.protocol, weights.panel, weights.checkpoint, model, self.rendered, scorer, self.method)

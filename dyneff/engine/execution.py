@@ -1,45 +1,29 @@
-"""A run's stages: fit and score all that has a rank, select ranks, and go on until nothing is left."""
+"""Doing planned work on a study's checkpoints: fitting, scoring and measuring, each only once."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from dyneff.core import table
+from dyneff.core.errors import InputError
 from dyneff.core.method import Fitted
-from dyneff.core.record import bare, digest
 from dyneff.core.series import Variant
 from dyneff.core.table import Tables
-from dyneff.core.world import Array
 from dyneff.engine import jobs
 from dyneff.engine.context import Weights
+from dyneff.engine.drawing import Drawn
 from dyneff.engine.pool import Pool
-from dyneff.judge.claims import judge_claims, selected_ranks
-from dyneff.judge.sources import evidence_of
-from dyneff.protocol.claims import RankFrom
+from dyneff.engine.reuse import Reuse, about_units, digest_arrays
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.plan import Fit, Work, blocks_of, fit_of, plan
-from dyneff.store.jobs import JobStore
-from dyneff.units import checks as integrity
+from dyneff.protocol.plan import Fit, Work, fit_of
+from dyneff.protocol.variants import metrics_in
 from dyneff.units.units import Units
 
-
-@dataclass(frozen=True)
-class Drawn:
-    units: dict[str, list[Units]]
-    """Each split's blocks."""
-    checks: list[dict[str, Any]]
-
-
-def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
-    protocol = pool.context.protocol
-    draws = [jobs.Draw(block, seed) for split, seed in sorted(seeds.items()) for block in blocks_of(protocol, split)]
-    drawn = Drawn({}, [])
-    for units, checks in pool.map("Drawing units", draws):
-        drawn.units.setdefault(units.split, []).append(units)
-        drawn.checks.extend(checks)
-    drawn.checks.extend(integrity.disjoint(protocol, drawn.units))
-    return drawn
+SPECTRUM_RANKS = 64
+FEWEST_SHARED = 4
+"""A job is divided between workers only if each part keeps this many routes, to repay running the history again."""
 
 
 @dataclass
@@ -47,115 +31,185 @@ class Execution:
     pool: Pool
     drawn: Drawn
     weights: Sequence[Weights]
-    parts: JobStore | None = None
-    """Where finished jobs are kept, and found again."""
-    salt: str = ""
-    """The digest of the lock, which every job's key includes."""
+    reuse: Reuse = field(default_factory=Reuse)
     expose: Callable[[], None] = lambda: None
     """Called before each confirmation score is stored."""
+    rehearsing: bool = False
+    """Whether methods are tested too, and a figure that fails is an error."""
     rollouts: int = 0
     results: list[Tables] = field(default_factory=list)
-    probes: dict[Weights, Array] = field(default_factory=dict)
-    spectra: set[tuple[Any, ...]] = field(default_factory=set)
-    fits: dict[Weights, dict[Fit, Fitted]] = field(default_factory=dict)
+    scales: dict[str, float] = field(default_factory=dict)
+    checkpoints: dict[Weights, jobs.Checkpoint] = field(default_factory=dict)
+    fits: dict[tuple[Weights, Fit], tuple[Fitted, str]] = field(default_factory=dict)
+    """The arrays, and their digest."""
 
     @property
     def protocol(self) -> Protocol:
         return self.pool.context.protocol
 
-    def run(self, facts: Mapping[str, Any]) -> Tables:
-        protocol, done, selected = self.protocol, Work(), dict[str, int]()
-        sources = sorted({each.rank.source for each in protocol.subjects if isinstance(each.rank, RankFrom)})
-        units = table.stack(each.roster for blocks in self.drawn.units.values() for each in blocks)
-        known = table.from_rows([{"name": name, "value": json.dumps(value)} for name, value in facts.items()])
-        self.results.append({"units": units, "checks": table.from_rows(self.drawn.checks), "facts": known})
-        self.fit_probes()
-        while True:
-            # Rank selection comes first, so that a run which breaks in it has spent no confirmation unit.
-            waiting = [name for name in sources if name not in selected]
-            work = plan(protocol, selected, protocol.with_needs(sources) if waiting else None)
-            self.perform(work.without(done))
-            done = work
-            self.results = [table.merge(self.results)]
-            if not waiting:
-                return self.results[0]
-            found = selected_ranks(judge_claims(evidence_of(protocol, self.results[0]), waiting))
-            if not found.keys() - selected.keys():
-                sources = []
-            selected |= found
+    def about(self, weights: Weights) -> list[Any]:
+        """All that a checkpoint's outputs depend on."""
+        panel = self.protocol.panels[weights.panel].model_dump(mode="json", exclude={"checkpoints", "require"})
+        found = [weights.panel, weights.checkpoint, weights.digest, panel]
+        if checkpoint := self.checkpoints.get(weights):
+            found += [dict(checkpoint.scales), digest_arrays(checkpoint.probe)]
+        return found
+
+    def about_variant(self, weights: Weights, variant: Variant) -> list[Any]:
+        protocol = self.protocol
+        parts = (protocol.carriers.get(variant.carrier), protocol.sites.get(variant.site))
+        fitted = self.fits[weights, fit_of(variant)][1] if variant.carrier else None
+        return [variant, fitted, protocol.references.get(variant.route), *(each and each.plain() for each in parts)]
+
+    def prepare_outputs(self) -> None:
+        """The scales, and each checkpoint's probe or latent scales."""
+        protocol, drawn = self.protocol, self.drawn
+        judged = {name: blocks[0][:2] for name, blocks in drawn.units.items()}
+        (self.scales,) = self.pool.map("", [jobs.CompleteScales(judged, drawn.for_scales)])
+        self.checkpoints = {each: jobs.Checkpoint(each, self.scales) for each in self.weights}
+        batch: dict[Weights, tuple[Any, jobs.Job[Tables]]] = {}
+        for weights, checkpoint in self.checkpoints.items():
+            panel = protocol.panels[weights.panel]
+            if panel.probe:
+                blocks = drawn.units[panel.probe.fit]
+                batch[weights] = ["probe", self.about(weights), about_units(blocks)], jobs.FitProbe(checkpoint, blocks)
+            elif absent := [leaf for leaf in panel.latent or () if leaf not in self.scales]:
+                if not drawn.for_scales:
+                    raise InputError(f"scales: has none for {', '.join(absent)}: add them, or a `fit` split")
+                about = ["scales", self.about(weights), about_units(drawn.for_scales)]
+                batch[weights] = about, jobs.LatentScales(checkpoint, drawn.for_scales)
+        for weights, found in zip(
+            batch, self.reuse.run(self.pool, "Fitting probes", list(batch.values())), strict=True
+        ):
+            scales = {name: float(value) for name, value in found.get("scales", {}).items()} | self.scales
+            self.checkpoints[weights] = jobs.Checkpoint(weights, scales, found.get("probe", {}))
 
     def perform(self, work: Work) -> None:
         self.fit_carriers(work)
-        self.score(work)
+        self.score(work, self.weights)
+        self.measure(work, self.weights)
 
-    def _cached(
-        self, label: str, batch: Sequence[tuple[Any, jobs.Job[Tables]]], sizes: Sequence[float] | None = None
-    ) -> list[Tables]:
-        """The results of (description, job) pairs, in order. Only those not kept already are computed."""
-        keys = [bare(digest([self.salt, about]))[:32] for about, _ in batch]
-        found = {number: self.parts.load(key) for number, key in enumerate(keys) if self.parts and key in self.parts}
-        todo = [number for number in range(len(batch)) if number not in found]
-        stream = self.pool.stream(label, [batch[number][1] for number in todo], sizes and [sizes[n] for n in todo])
-        for place, result in stream:
-            number, job = todo[place], batch[todo[place]][1]
-            if isinstance(job, jobs.Score) and self.protocol.confirms(job.inputs.units.split):
-                self.expose()
-            if self.parts:
-                self.parts.save(keys[number], result)
-            found[number] = result
-            self.rollouts += table.size(result.get("scores", {}))
-        return [found[number] for number in range(len(batch))]
-
-    def fit_probes(self) -> None:
-        panels = self.protocol.panels
-        probed = [(each, probe) for each in self.weights if (probe := panels[each.panel].probe)]
-        batch = [(["probe", _key(each)], jobs.FitProbe(each, self.drawn.units[probe.fit])) for each, probe in probed]
-        for (each, _), result in zip(probed, self._cached("Fitting probes", batch), strict=True):
-            self.probes[each] = result["~"]["probe"]
+    def _fit_splits(self, fits: Iterable[Fit]) -> dict[str, list[Units]]:
+        carriers = (self.protocol.carriers[name] for fit in fits for name in self.protocol.with_owner(fit.carrier))
+        return {split: self.drawn.units[split] for carrier in carriers for split in carrier.fit}
 
     def fit_carriers(self, work: Work) -> None:
-        batch = []
+        protocol, batch, keys = self.protocol, [], {}
+        units = {
+            name: about_units(blocks) for name, blocks in self._fit_splits(set().union(*work.fits.values())).items()
+        }
         for weights in self.weights:
-            fits = sorted(work.fits.get(weights.panel, ()))
-            # Fits by SVD share their differences. Each trained one is a long job of its own.
-            slow = [fit for fit in fits if self.protocol.carriers[fit.carrier].basis == "trained"]
-            groups = [[fit for fit in fits if fit not in slow], *([fit] for fit in slow)]
-            for group in filter(None, groups):
-                carriers = {name for fit in group for name in self.protocol.with_owner(fit.carrier)}
-                splits = {split for name in carriers for split in self.protocol.carriers[name].fit}
-                drawn = {split: self.drawn.units[split] for split in splits}
-                job = jobs.FitCarriers(weights, self.probes.get(weights), group, drawn, work.selections)
-                batch.append((["fit", _key(weights), group], job))
-        for (_, job), result in zip(batch, self._cached("Fitting carriers", batch), strict=True):
-            own = self.fits.setdefault(job.weights, {})
-            own.update({fit: result.pop(f"~{number}") for number, fit in enumerate(job.fits)})
-            # A carrier has one spectrum, though it is fitted again for a rank that is selected later.
-            spectrum = result.pop("spectrum", {})
-            for key, rows in table.group(spectrum, ("panel", "checkpoint", "carrier", "fitted_on")).items():
-                if key not in self.spectra:
-                    self.spectra.add(key)
-                    self.results.append({"spectrum": table.take(spectrum, rows)})
-            self.results.append(result)
+            missing = []
+            for fit in sorted(work.fits.get(weights.panel, ())):
+                specs = [protocol.carriers[name].plain() for name in protocol.with_owner(fit.carrier)]
+                site = protocol.sites[fit.site].plain() if fit.site else None
+                about = [
+                    "fit",
+                    self.about(weights),
+                    fit,
+                    specs,
+                    site,
+                    [units[name] for name in self._fit_splits([fit])],
+                ]
+                keys[weights, fit] = self.reuse.key(about)
+                if kept := self.reuse.load(keys[weights, fit]):
+                    self._keep_fit(weights, fit, kept.get("arrays", {}), int(kept["fit"]["units"]))
+                else:
+                    missing.append(fit)
+            # Most fits are quick, and share their examples. Each trained one is a long job of its own.
+            slow = [fit for fit in missing if protocol.carriers[fit.carrier].basis == "trained" and not self.rehearsing]
+            for group in filter(None, [[fit for fit in missing if fit not in slow], *([fit] for fit in slow)]):
+                drawn = self._fit_splits(group)
+                batch.append(
+                    jobs.FitCarriers(self.checkpoints[weights], group, drawn, work.selections, self.rehearsing)
+                )
+        for number, found in self.pool.stream("Fitting carriers", batch):
+            weights = batch[number].checkpoint.weights
+            for fit, (fitted, count) in zip(batch[number].fits, found, strict=True):
+                self.reuse.save(keys[weights, fit], {"arrays": dict(fitted), "fit": {"units": np.array(count)}})
+                self._keep_fit(weights, fit, fitted, count)
+
+    def _keep_fit(self, weights: Weights, fit: Fit, fitted: Fitted, count: int) -> None:
+        owner = {"panel": weights.panel, "checkpoint": weights.checkpoint, **fit._asdict()}
+        # A carrier has one spectrum, whatever ranks it is fitted at.
+        first = not any(each == weights and other._replace(rank=fit.rank) == fit for each, other in self.fits)
+        if first and (moments := fitted.get("spectrum")) is not None and moments.ndim == 1:
+            with np.errstate(invalid="ignore"):
+                share = (moments.cumsum() / moments.sum())[:SPECTRUM_RANKS]
+            rows = owner | {"rank": np.arange(len(share)) + 1, "share": share}
+            self.results.append({"spectrum": table.broadcast(len(share), rows)})
+        self.fits[weights, fit] = fitted, digest_arrays(fitted)
+        self.results.append({"fits": table.from_rows([owner | {"units": count, "digest": self.fits[weights, fit][1]}])})
 
     def inputs(self, weights: Weights, units: Units, variants: Iterable[Variant]) -> jobs.Inputs:
         fits = {fit_of(variant) for variant in variants if variant.carrier}
-        return jobs.Inputs(weights, self.probes.get(weights), units, {fit: self.fits[weights][fit] for fit in fits})
+        return jobs.Inputs(self.checkpoints[weights], units, {fit: self.fits[weights, fit][0] for fit in fits})
 
-    def score(self, work: Work) -> None:
-        batch = []
-        for weights in self.weights:
-            blocks = (block for panel, block in work.variants | work.measures if panel == weights.panel)
-            for block in sorted(blocks):
-                variants = sorted(work.variants.get((weights.panel, block), ()))
-                measures = work.measures.get((weights.panel, block), {})
-                whole = self.drawn.units[block.split][block.number]
-                for number, units in enumerate(whole.batches(self.protocol.batch)):
-                    inputs = self.inputs(weights, units, [*variants, *measures.values()])
-                    about = ["score", _key(weights), block, number, variants, measures]
-                    batch.append((about, jobs.Score(inputs, variants, measures)))
-        sizes = [len(job.inputs.units) * (len(job.variants) + 1) for _, job in batch]
-        self.results += self._cached("Scoring", batch, sizes)
+    def _batches(self, wanted: dict[Any, Any], checkpoints: Sequence[Weights]) -> Iterator[tuple[Weights, Units, Any]]:
+        for weights in checkpoints:
+            for (panel, block), asked in sorted(wanted.items()):
+                for units in (
+                    self.drawn.units[block.split][block.number].batches(self.protocol.batch)
+                    if panel == weights.panel
+                    else ()
+                ):
+                    yield weights, units, asked
+
+    def score(self, work: Work, checkpoints: Sequence[Weights]) -> None:
+        optional = sorted(metrics_in(self.protocol) & {"M2", "M5", *self.protocol.metrics})
+        todo: list[tuple[str, dict[str, Variant], Weights, Units]] = []
+        for weights, units, variants in self._batches(work.variants, checkpoints):
+            batch = self.reuse.key(["score", self.about(weights), about_units([units]), optional])
+            wanted = {self.reuse.key(self.about_variant(weights, each)): each for each in sorted(variants)}
+            kept, left = self.reuse.load_scores(batch, wanted)
+            self.results += kept
+            if left:
+                todo.append((batch, left, weights, units))
+        todo = _shared_out(todo, self.pool.workers)
+        scoring = [
+            jobs.Score(self.inputs(weights, units, left.values()), list(left.values()), self.rehearsing)
+            for _, left, weights, units in todo
+        ]
+        sizes = [len(units) * (len(left) + 1) for _, left, _, units in todo]
+        for number, result in self.pool.stream("Scoring", scoring, sizes):
+            batch, left, weights, units = todo[number]
+            if self.protocol.confirms(units.split):
+                self.expose()
+            self.reuse.save_scores(batch, list(left), result)
+            self.results.append(result)
+            self.rollouts += table.size(result["scores"]) * self.protocol.panels[weights.panel].samples
+
+    def measure(self, work: Work, checkpoints: Sequence[Weights]) -> None:
+        batch, splits = [], []
+        for weights, units, measures in self._batches(work.measures, checkpoints):
+            kinds = {
+                name: [self.protocol.diagnostics[name].kind, self.about_variant(weights, each)]
+                for name, each in measures.items()
+            }
+            job = jobs.Measure(self.inputs(weights, units, measures.values()), measures)
+            batch.append(
+                (
+                    ["measure", self.about(weights), about_units([units]), kinds],
+                    self.dispensable(job, ", ".join(measures)),
+                )
+            )
+            splits.append(units.split)
+
+        def before_saving(number: int) -> None:
+            if self.protocol.confirms(splits[number]):
+                self.expose()
+
+        self.results += self.reuse.run(self.pool, "Measuring", batch, before_saving)
+
+    def dispensable(self, job: jobs.Job[Tables], what: str) -> jobs.Job[Tables]:
+        return job if self.rehearsing else jobs.Dispensable(job, what)
 
 
-def _key(weights: Weights) -> list[str]:
-    return [weights.panel, weights.checkpoint, weights.digest or ""]
+def _shared_out(todo: list[Any], workers: int) -> list[Any]:
+    """The jobs that would leave workers idle at the end, each divided by its routes. No route depends on another."""
+    last = len(todo) % workers
+    found = todo[: len(todo) - last]
+    for batch, variants, *rest in todo[len(found) :]:
+        parts = max(1, min(workers // last, len(variants) // FEWEST_SHARED))
+        found += [(batch, dict(list(variants.items())[part::parts]), *rest) for part in range(parts)]
+    return found

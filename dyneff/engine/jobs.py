@@ -2,26 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+
 from dyneff.core import table
+from dyneff.core.errors import RefusedError
 from dyneff.core.method import Fitted
-from dyneff.core.record import digest_bytes
 from dyneff.core.series import Variant
-from dyneff.core.table import Tables
-from dyneff.core.world import Array
+from dyneff.core.table import Table, Tables
+from dyneff.core.world import Array, outputs_of
 from dyneff.engine.cache import WorkerCache
 from dyneff.engine.context import Weights
 from dyneff.metrics import calibration, ideal
-from dyneff.metrics.scoring import available
+from dyneff.metrics.scoring import lacking
+from dyneff.protocol.demands import site_demands
 from dyneff.protocol.plan import Block, Fit
+from dyneff.registry.environment import versions
 from dyneff.units.checks import replay
 from dyneff.units.units import Units
 
 if TYPE_CHECKING:
-    from dyneff.experiment.rollouts import Batch
+    from dyneff.experiment.setting import Setting
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -34,9 +38,10 @@ class Job(Protocol[Result_co]):
 class Draw:
     block: Block
     seed: int
+    taken: frozenset[str] = frozenset()
 
     def run(self, cache: WorkerCache) -> tuple[Units, list[dict[str, Any]]]:
-        units = cache.source.draw(self.block, self.seed)
+        units = cache.source.draw(self.block, self.seed, self.taken)
         return units, replay(cache.source, units)
 
 
@@ -45,35 +50,37 @@ class Describe:
     """Facts about the world for the report, and the versions of the libraries where the work is done."""
 
     def run(self, cache: WorkerCache) -> tuple[dict[str, Any], dict[str, str]]:
-        from dyneff.registry.environment import versions
-
-        protocol = cache.protocol
-        components = [protocol.world, *(panel.model for panel in protocol.panels.values()), *protocol.metrics.values()]
-        own = [each.use for each in components if each and not each.built_in]
-        libraries = versions("torch", "numpy") | (cache.code.distributions(own) if own else {})
-        return {"fields": list(cache.world.fields), "discs": cache.world.discs}, libraries
-
-
-@dataclass(frozen=True)
-class Ideal:
-    """The scores of predictors that are made from the simulator's truth alone."""
-
-    units: Units
-    predictors: Sequence[str]
-
-    def run(self, cache: WorkerCache) -> dict[str, table.Table]:
-        ideal.require_scales(cache.scorer, self.units)
-        return {name: ideal.score(cache.scorer, self.units, name) for name in self.predictors}
+        world, own = cache.world, cache.protocol.own_code
+        facts = {
+            "fields": list(world.fields),
+            "outputs": outputs_of(world),
+            "periods": dict(world.periods),
+            "descriptions": dict(world.descriptions),
+            "discs": world.discs,
+        }
+        return facts, versions("torch", "numpy") | (cache.code.distributions(own) if own else {})
 
 
 @dataclass(frozen=True)
-class Scales:
+class CompleteScales:
+    judged: Mapping[str, Units]
+    blocks: Sequence[Units]
+
+    def run(self, cache: WorkerCache) -> dict[str, float]:
+        return calibration.complete_scales(cache.protocol, cache.world, self.judged, self.blocks)
+
+
+@dataclass(frozen=True)
+class CalibrateScales:
     blocks: Sequence[Units]
 
     def run(self, cache: WorkerCache) -> tuple[dict[str, float], list[str]]:
-        """Calibrated scales, and the metrics that this world can have."""
-        metrics = [*available(cache.world, self.blocks[0]), *sorted(cache.protocol.metrics)]
-        return calibration.scales(cache.world, self.blocks), metrics
+        """The scales, and the built-in metrics that this world cannot have."""
+        if not self.blocks[0].factual.shape[2]:
+            return {}, []
+        return calibration.scales(cache.world, self.blocks), [
+            name for each in self.blocks for name in lacking(cache.world, each)
+        ]
 
 
 @dataclass(frozen=True)
@@ -113,98 +120,171 @@ class Identify:
 @dataclass(frozen=True)
 class Inspect:
     weights: Weights
-    samples: Sequence[Units]
+    samples: Mapping[str, Units]
+    """A few units of each edit."""
 
-    def run(self, cache: WorkerCache) -> tuple[int, list[str]]:
-        """The width of the patchable vector, and what is wrong with the adapter."""
-        from dyneff.adapters.training import require_trainable
-        from dyneff.experiment.selftests import check_behaviour, check_shapes
+    def run(self, cache: WorkerCache) -> Tables:
+        """`widths` of the sites, and `problems` with the adapter."""
+        from dyneff.experiment.selftests import SelfTests, check_shapes
 
-        model, panel = cache.model(self.weights), cache.protocol.panels[self.weights.panel]
-        if panel.train and not panel.weights:
-            require_trainable(model, self.weights.panel)
-        probed, whole = bool(panel.probe), cache.protocol.references.get("full_hidden") == "native"
-        width = check_shapes(cache.setting(self.weights), self.samples[0], probed)
-        return width, [
-            each
-            for units in self.samples
-            for each in check_behaviour(cache.setting(self.weights), units, probed, whole)
-        ]
+        setting, widths, problems = cache.setting(self.weights, {}, {}), dict[str, int](), []
+        for edits, units in self.samples.items():
+            sites = site_demands(cache.protocol, self.weights.panel, edits)
+            check_shapes(setting, units, sites)
+            tests = SelfTests(setting, units, sites)
+            widths |= tests.widths
+            problems += tests.problems()
+        return {
+            "widths": table.from_rows([{"site": site, "width": width} for site, width in widths.items()]),
+            "problems": table.from_rows([{"text": text} for text in dict.fromkeys(problems)]),
+        }
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Weights, with what turns their state into scaled outputs."""
+
+    weights: Weights
+    scales: Mapping[str, float]
+    probe: Mapping[str, Array] = field(default_factory=dict)
+
+    def setting(self, cache: WorkerCache) -> "Setting":
+        return cache.setting(self.weights, self.scales, self.probe)
 
 
 @dataclass(frozen=True)
 class FitProbe:
-    weights: Weights
+    checkpoint: Checkpoint
     blocks: Sequence[Units]
 
     def run(self, cache: WorkerCache) -> Tables:
         from dyneff.experiment.decoder import fit_probe
 
-        probe = cache.protocol.panels[self.weights.panel].probe
-        assert probe
-        return {"~": {"probe": fit_probe(cache.setting(self.weights), self.blocks, probe.ridge)}}
+        setting = self.checkpoint.setting(cache)
+        assert setting.model.panel.probe
+        return {"probe": fit_probe(setting, self.blocks, setting.model.panel.probe.ridge)}
+
+
+@dataclass(frozen=True)
+class LatentScales:
+    checkpoint: Checkpoint
+    blocks: Sequence[Units]
+
+    def run(self, cache: WorkerCache) -> Tables:
+        setting = self.checkpoint.setting(cache)
+        batches = (each for units in self.blocks for each in units.batches(cache.protocol.batch))
+        truths = [setting.truth(setting.history(units)) for units in batches]
+        scales = calibration.latent_scales(np.concatenate([each.edited for each in truths]), truths[0].names)
+        return {"scales": {name: np.array(value) for name, value in scales.items()}}
+
+
+@dataclass(frozen=True)
+class Ideal:
+    """The scores of predictors that are made from the truth alone. Only a latent truth needs the model."""
+
+    checkpoint: Checkpoint
+    units: Units
+    predictors: Sequence[ideal.Predictor]
+
+    def run(self, cache: WorkerCache) -> dict[ideal.Predictor, Table]:
+        scorer = cache.scorer(self.checkpoint.weights.panel, self.checkpoint.scales)
+        if scorer.latent:
+            setting = self.checkpoint.setting(cache)
+            truth = setting.truth(setting.history(self.units))
+        else:
+            truth = scorer.truth(self.units)
+        return {each: ideal.score(scorer, self.units, truth, each) for each in self.predictors}
 
 
 @dataclass(frozen=True)
 class FitCarriers:
-    weights: Weights
-    probe: Array | None
+    checkpoint: Checkpoint
     fits: Sequence[Fit]
     drawn: Mapping[str, Sequence[Units]]
     selections: Mapping[str, Mapping[str, bool | float]]
+    test: bool = False
 
-    def run(self, cache: WorkerCache) -> Tables:
-        """`fits`, `spectrum`, and the arrays of the n-th fit under `~n`."""
-        from dyneff.experiment.fitting import Fitter, spectrum
+    def run(self, cache: WorkerCache) -> list[tuple[Fitted, int]]:
+        """Each fit's arrays, and how many units they were fitted on."""
+        from dyneff.experiment.fitting import Fitter
 
-        fitter = Fitter(cache.setting(self.weights, self.probe), self.drawn, self.selections)
-        fitted = [fitter.fit(fit) for fit in self.fits]
-        rows = [
-            fit._asdict()
-            | {"units": count, "digest": digest_bytes(b"".join(array.tobytes() for array in each.values()))}
-            for fit, (each, count) in zip(self.fits, fitted, strict=True)
-        ]
-        spectra = {fit[:2]: spectrum(fit, each) for fit, (each, _) in zip(self.fits, fitted, strict=True)}
-        tables = {"fits": table.from_rows(rows), "spectrum": table.stack(spectra.values())}
-        owner = {"panel": self.weights.panel, "checkpoint": self.weights.checkpoint}
-        tables = {name: table.broadcast(table.size(each), owner | each) for name, each in tables.items() if each}
-        return tables | {f"~{number}": dict(each) for number, (each, _) in enumerate(fitted)}
+        fitter = Fitter(self.checkpoint.setting(cache), self.fits, self.drawn, self.selections)
+        found = []
+        for fit in self.fits:
+            found.append(fitter.fit(fit))
+            if self.test and cache.protocol.carriers[fit.carrier].method:
+                fitter.test(fit, found[-1][0])
+        return found
 
 
 @dataclass(frozen=True)
 class Inputs:
     """A checkpoint, a batch of units, and the carriers that their routes need."""
 
-    weights: Weights
-    probe: Array | None
+    checkpoint: Checkpoint
     units: Units
     fits: Mapping[Fit, Fitted]
-
-    def batch(self, cache: WorkerCache) -> "Batch":
-        from dyneff.experiment.rollouts import Batch
-
-        setting = cache.setting(self.weights, self.probe)
-        return Batch(setting, setting.history(self.units), self.fits)
 
 
 @dataclass(frozen=True)
 class Score:
     inputs: Inputs
     variants: Sequence[Variant]
+    test: bool = False
+
+    def run(self, cache: WorkerCache) -> Tables:
+        from dyneff.experiment.rollouts import Batch
+
+        batch = Batch(self.inputs.checkpoint.setting(cache), self.inputs.units, self.inputs.fits, self.variants)
+        for variant in self.variants if self.test else ():
+            if variant.carrier and not variant.base and cache.protocol.carriers[variant.carrier].method:
+                batch.test(variant)
+        return batch.score(self.variants)
+
+
+@dataclass(frozen=True)
+class Measure:
+    inputs: Inputs
     measures: Mapping[str, Variant]
 
     def run(self, cache: WorkerCache) -> Tables:
         from dyneff.experiment.diagnostics import measure
+        from dyneff.experiment.rollouts import Batch
 
-        batch = self.inputs.batch(cache)
-        measures = table.stack(measure(name, batch.route(variant)) for name, variant in sorted(self.measures.items()))
-        return batch.score(self.variants) | {"measures": measures}
+        batch = Batch(
+            self.inputs.checkpoint.setting(cache), self.inputs.units, self.inputs.fits, self.measures.values()
+        )
+        return {
+            "measures": table.stack(measure(name, batch.route(each)) for name, each in sorted(self.measures.items()))
+        }
 
 
 @dataclass(frozen=True)
 class Picture:
     inputs: Inputs
     variant: Variant
+    rows: Array
+    scored: Array
 
-    def run(self, cache: WorkerCache) -> dict[str, Array]:
-        return self.inputs.batch(cache).trajectories(self.variant)
+    def run(self, cache: WorkerCache) -> Tables:
+        from dyneff.experiment.trajectories import trajectories
+
+        setting, inputs = self.inputs.checkpoint.setting(cache), self.inputs
+        return {"trajectories": trajectories(setting, inputs.units, inputs.fits, self.variant, self.rows, self.scored)}
+
+
+@dataclass(frozen=True)
+class Dispensable:
+    """A job for a figure. Its failure must not cost the verdict."""
+
+    job: Job[Tables]
+    what: str
+
+    def run(self, cache: WorkerCache) -> Tables:
+        try:
+            return self.job.run(cache)
+        except RefusedError:
+            raise
+        except Exception as error:
+            # Only its kind, since results are published and a message may hold a path.
+            return {"failures": table.from_rows([{"figure": self.what, "error": type(error).__name__}])}

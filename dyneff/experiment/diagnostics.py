@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from torch import Tensor
 
 from dyneff.adapters.model import to_array
 from dyneff.core import table
@@ -38,13 +37,8 @@ def _composition(route: Intervention) -> Array:
 
 
 def _closure(route: Intervention) -> Array:
-    history, site = route.history, ""
-
-    def along(vector: Tensor) -> Array:
-        return to_array(history.follow(site, history.sites[site].write(history.anchor, vector), vector))
-
-    effect = along(route.vector + history.model.tensor(route.patch(route.request))) - along(route.vector)
-    share: Array = np.square(effect @ route.fitted["basis"]).sum(axis=2) / np.square(effect).sum(axis=2)
+    effect = route.follow(route.patch(route.request)) - to_array(route.history.factual_path(route.variant.site))
+    share: Array = np.square(effect @ route.basis).sum(axis=2) / np.square(effect).sum(axis=2)
     return share
 
 

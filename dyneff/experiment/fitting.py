@@ -5,62 +5,91 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from dyneff.adapters.history import History
 from dyneff.adapters.model import to_array
-from dyneff.core import table
+from dyneff.adapters.sites.site import change
 from dyneff.core.errors import InputError
 from dyneff.core.method import Examples, Fitted
-from dyneff.core.world import Array, difference
+from dyneff.core.world import Array
 from dyneff.experiment.setting import Setting
+from dyneff.methods.calling import call_fit
 from dyneff.methods.svd import SVD
+from dyneff.protocol.patches import Borrowed
 from dyneff.protocol.plan import Fit
-from dyneff.protocol.setup import Borrowed
+from dyneff.routes import NATIVE
 from dyneff.units.edits import columns
 from dyneff.units.units import Units, matches
 
-SPECTRUM_RANKS = 64
-
 
 class Fitter:
-    """The model runs once on each block, for all the fits that share it."""
+    """The model runs once on each block, and reads every site in that pass."""
 
     def __init__(
         self,
         setting: Setting,
+        fits: Sequence[Fit],
         drawn: Mapping[str, Sequence[Units]],
         selections: Mapping[str, Mapping[str, bool | float]],
     ) -> None:
         self.setting, self.protocol, self.drawn, self.selections = setting, setting.protocol, drawn, selections
+        self.sites = sorted({fit.site for fit in fits})
         self.vectors, self.examples = cache(self._vectors), cache(self._examples)
 
-    def _vectors(self, split: str, block: int) -> Array:
-        """The factual vectors and the differences, [2, unit, hidden]."""
-        parts = []
-        for units in self.drawn[split][block].batches(self.protocol.batch):
-            history = self.setting.history(units)
-            factual, edited = (to_array(each.vectors[""]) for each in (history.anchor, history.shown(units.request)))
-            parts.append(np.stack([factual, edited - factual]))
-        return np.concatenate(parts, axis=1)
+    def _vectors(self, split: str, block: int) -> dict[tuple[str, bool], Array]:
+        """By site: the factual vectors [unit, hidden] under False, and the differences under True."""
+        whole, found, done = self.drawn[split][block], dict[tuple[str, bool], Array](), 0
+        for units in whole.batches(self.protocol.batch):
+            for key, values in self._read(units):
+                if key not in found:  # filled in place, since a wide site does not fit in memory twice
+                    found[key] = np.empty((len(whole), values.shape[1]), dtype=values.dtype)
+                found[key][done : done + len(units)] = values
+            done += len(units)
+        return found
 
-    def _examples(self, splits: tuple[str, ...], fitted_on: str) -> Examples:
-        blocks, vectors = [], []
+    def _read(self, units: Units) -> Iterator[tuple[tuple[str, bool], Array]]:
+        history = self.setting.history(units, self.sites)
+        factual = history.anchor.vectors
+        edited = history.shown(units.request).vectors if units.edit.seen else {}
+        del history
+        for site, vector in factual.items():
+            vector = vector.to(torch.promote_types(vector.dtype, torch.float32))
+            yield (site, False), vector.cpu().numpy()
+            yield (site, True), (change(edited[site], vector) if edited else vector[:, :0]).cpu().numpy()
+
+    def _examples(self, splits: tuple[str, ...], fitted_on: str, site: str) -> Examples:
+        parts = []
         for split in splits:
             for number, units in enumerate(self.drawn[split]):
                 if (inside := matches(units.roster, self.selections[fitted_on], len(units))).any():
-                    blocks.append(units[inside])
-                    vectors.append(self.vectors(split, number)[:, inside])
-        if not blocks:
+                    rows, vectors = slice(None) if inside.all() else inside, self.vectors(split, number)
+                    parts.append((units[rows], vectors[site, False][rows], vectors[site, True][rows]))
+        if not parts:
             raise InputError(f"no unit of {', '.join(splits)} has {fitted_on}: change the `fit`")
+        blocks, hidden, differences = zip(*parts, strict=True)
+        if len({each.shape[1] for each in hidden}) > 1:
+            raise InputError(
+                f"the site grows with the anchor, so {', '.join(splits)} cannot be fitted as one: use one `token`"
+            )
         fields, slots = tuple(self.setting.source.world.fields), blocks[0].edit.fields
-        hidden, change = np.concatenate(vectors, axis=1)
-        edit = np.concatenate([units.request[:, columns(fields, slots)] for units in blocks])
         state = np.concatenate([units.factual[:, units.anchor] for units in blocks])
-        batches = partial(self._batches, blocks)
-        return Examples(hidden, change, edit, state, None, self.setting.checkpoint, slots, fields, batches)
+        return Examples(
+            hidden=_joined(hidden),
+            difference=_joined(differences) if all(units.edit.seen for units in blocks) else state[:, :0],
+            edit=np.concatenate([units.request[:, columns(fields, slots)] for units in blocks]),
+            state=state,
+            rank=None,
+            checkpoint=self.setting.checkpoint,
+            slots=slots,
+            fields=fields if state.shape[1] else (),
+            batches=partial(self._batches, blocks, site),
+        )
 
-    def _batches(self, blocks: Sequence[Units], size: int) -> Iterator[tuple[Array, Callable[[Tensor], Tensor]]]:
+    def _batches(
+        self, blocks: Sequence[Units], site: str, size: int
+    ) -> Iterator[tuple[Array, Callable[[Tensor], Tensor]]]:
         rng, batches, first = np.random.default_rng(0), [], 0
         for units in blocks:
             order = rng.permutation(len(units))
@@ -68,39 +97,55 @@ class Fitter:
             first += len(units)
         for index in rng.permutation(len(batches)):
             units, first, rows = batches[index]
-            yield first + rows, partial(self._loss, self.setting.history(units[rows]))
-
-    def _loss(self, history: History, patch: Tensor) -> Tensor:
-        """The mean squared scaled error at the anchor plus that of the future, against the edited truth."""
-        model, units = history.model, history.units
-        vector = history.anchor.vectors[""] + patch.to(model.dtype).to(model.device)
-        decoded = history.roll(history.sites[""].write(history.anchor, vector))
-        if not decoded.requires_grad:
-            raise InputError(
-                "`basis: trained` needs a gradient from the site to what is decoded, and none arrives: the model "
-                "cuts it with an argmax, a sample, `detach` or `no_grad`. Use another method, or a site after the cut"
-            )
-        # The nearest copy of the truth, for fields that wrap.
-        values = to_array(decoded)
-        target = values - difference(self.setting.source.world, values, units.edited[:, units.anchor :])
-        squared = ((decoded - model.tensor(target)) / model.tensor(self.setting.scorer.field_scales)).square()
-        return squared[:, 0].mean() + squared[:, 1:].mean()
+            yield first + rows, _Loss(self.setting, self.setting.history(units[rows], [site]), site)
 
     def fit(self, fit: Fit) -> tuple[Fitted, int]:
         """The method's arrays, and how many units they were fitted on."""
         carrier, method = self.protocol.carriers[fit.carrier], self.setting.method(fit.carrier)
-        examples = replace(self.examples(carrier.fit, fit.fitted_on), rank=fit.rank)
+        examples = replace(self.examples(carrier.fit, fit.fitted_on, fit.site), rank=fit.rank or None)
         if isinstance(carrier.basis, Borrowed) and isinstance(method, SVD):
             owner, _ = self.fit(fit._replace(carrier=carrier.basis.of))
             return method.fit_map(owner["basis"], examples), len(examples.edit)
-        return method.fit(examples), len(examples.edit)
+        return call_fit(method, examples, fit.carrier), len(examples.edit)
+
+    def test(self, fit: Fit, fitted: Fitted) -> None:
+        """What `check` asks of a user's method, beyond what every call does."""
+        examples = self.examples(self.protocol.carriers[fit.carrier].fit, fit.fitted_on, fit.site)
+        before = {name: values.copy() for name, values in vars(examples).items() if isinstance(values, np.ndarray)}
+        examples.shared.clear()
+        again, _ = self.fit(fit)
+        label = f"carriers.{fit.carrier}: `fit`"
+        if not all(np.array_equal(values, getattr(examples, name), equal_nan=True) for name, values in before.items()):
+            raise InputError(f"{label} changes its inputs in place, and others share them: work on a copy")
+        if names := [name for name, values in fitted.items() if not np.isfinite(values).all()]:
+            raise InputError(f"{label} gave values that are not finite in {', '.join(names)}")
+        if fitted.keys() != again.keys() or not all(np.array_equal(fitted[name], again[name]) for name in fitted):
+            raise InputError(f"{label} gave other arrays the second time: seed any generator that it makes")
 
 
-def spectrum(fit: Fit, fitted: Fitted) -> table.Table:
-    """The share of the second moment that each rank holds, if the method gives `spectrum`."""
-    if "spectrum" not in fitted:
-        return {}
-    with np.errstate(invalid="ignore"):
-        share = (fitted["spectrum"].cumsum() / fitted["spectrum"].sum())[:SPECTRUM_RANKS]
-    rows = {"carrier": fit.carrier, "fitted_on": fit.fitted_on, "rank": np.arange(len(share)) + 1}
-    return table.broadcast(len(share), rows | {"share": share})
+def _joined(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class _Loss:
+    """The mean squared scaled error at the anchor plus that of the future, against the edited truth."""
+
+    def __init__(self, setting: Setting, history: History, site: str) -> None:
+        self.setting, self.history, self.site, self.truth = setting, history, site, setting.truth(history)
+
+    def __call__(self, patch: Tensor) -> Tensor:
+        history, model, vector = self.history, self.history.model, self.history.anchor.vectors[self.site]
+        # cuDNN refuses a backward pass through a recurrent layer that is in eval mode.
+        with torch.backends.cudnn.flags(enabled=False):
+            patched = vector + patch.to(vector.dtype).to(vector.device)
+            decoded = history.roll(history.sites[self.site].write(history.anchor, patched))
+        if not decoded.requires_grad:
+            raise InputError(
+                "a trained basis needs a gradient from the site to what is decoded, and none arrives: the model cuts "
+                "it with an argmax, a sample, `detach` or `no_grad`. Use another method, or a site after the cut"
+            )
+        values = to_array(decoded)
+        rollout = self.setting.scorer.rollout(history.units, self.truth, NATIVE, values, values, None)
+        target = values - rollout.error * rollout.scales  # the nearest copy of the truth, for outputs that wrap
+        squared = ((decoded - model.tensor(target)) / model.tensor(rollout.scales)).square()
+        return squared[:, 0].mean() + squared[:, 1:].mean()

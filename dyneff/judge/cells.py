@@ -7,14 +7,13 @@ in a control that must fail, makes its pair no win, and equals nothing.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import cache
 from statistics import NormalDist
 
 import numpy as np
 
 from dyneff.core.decisions import Cell, MetricResult, Pairing
 from dyneff.core.world import Array
+from dyneff.protocol.values import Range
 
 
 @dataclass(frozen=True)
@@ -26,31 +25,25 @@ class Sample:
 
     @classmethod
     def of(cls, metrics: Mapping[str, Array], eligible: Array) -> "Sample":
-        return cls(metrics, ~(np.isfinite(list(metrics.values())).all(axis=0) & (eligible == 1)))
+        return cls(metrics, ~np.all([eligible == 1, *map(np.isfinite, metrics.values())], axis=0))
 
-    def within(self, name: str, limit: float) -> Array:
-        within: Array = np.isfinite(self.metrics[name]) & (self.metrics[name] <= limit)
-        return within
-
-    def passes(self, thresholds: Mapping[str, float]) -> Array:
-        within = [self.within(name, limit) for name, limit in thresholds.items()]
-        passing: Array = np.all(within, axis=0) & ~self.broken
+    def passes(self, limits: Mapping[str, Range]) -> Array:
+        passing: Array = np.all([~self.broken, *(within(self.metrics[name], limits[name]) for name in limits)], axis=0)
         return passing
 
     def median(self, name: str, broken_as: float) -> float:
         return median_of(np.where(self.broken, broken_as, self.metrics[name]))
 
 
+def within(values: Array | float, limit: Range) -> Array:
+    low, high = -math.inf if limit.min is None else limit.min, math.inf if limit.max is None else limit.max
+    return np.asarray(np.isfinite(values) & (low <= values) & (values <= high))
+
+
 def median_of(values: Array) -> float:
     """Each half is taken first, so that no sum overflows."""
     ordered = np.sort(values)
     return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
-
-
-@cache
-def needed(share: float, units: int) -> int:
-    """The fewest units that reach a share, taking the share as the decimal that was written."""
-    return math.ceil(Fraction(repr(share)) * units)
 
 
 def wilson(passing: int, units: int) -> tuple[float, float]:
@@ -64,29 +57,27 @@ def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def judge_cell(stratum: str, sample: Sample, thresholds: Mapping[str, float], coverage: float) -> Cell:
-    units, broken = len(sample.broken), int(sample.broken.sum())
-    passing, need = int(sample.passes(thresholds).sum()), needed(coverage, units)
-    medians = {name: sample.median(name, math.inf) for name in sorted(thresholds)}
-    failing = {name: units - int(sample.within(name, thresholds[name]).sum()) for name in medians}
-    high = [name for name, median in medians.items() if not median <= thresholds[name]]
+def judge_cell(stratum: str, sample: Sample, limits: Mapping[str, Range], need: int) -> Cell:
+    units, broken, passing = len(sample.broken), int(sample.broken.sum()), int(sample.passes(limits).sum())
+    medians = {
+        name: sample.median(name, -math.inf if limits[name].max is None else math.inf) for name in sorted(limits)
+    }
+    failing = {name: units - int(within(sample.metrics[name], limits[name]).sum()) for name in medians}
+    outside = [name for name, median in medians.items() if not within(median, limits[name])]
     reason = f"{passing} of {units} units pass, {need} needed"
     if broken:
         reason = f"{broken} of {units} units are broken (ineligible or not finite); {passing} pass"
-    elif passing < need:
+    elif passing < need and any(failing.values()):
         most = max(failing, key=failing.__getitem__)
         reason += f"; {most} fails in {failing[most]}"
-    elif high:
-        reason += f", but the median {high[0]} is {medians[high[0]]:.4g}, above {thresholds[high[0]]:.4g}"
-    covered = whole = math.inf
-    if min(thresholds.values()) > 0:
-        with np.errstate(over="ignore"):
-            ratios = np.max([sample.metrics[name] / limit for name, limit in thresholds.items()], axis=0)
-        covered = float(np.sort(np.where(sample.broken, 0, ratios))[need - 1])
-        whole = math.inf if broken else max(covered, *(medians[name] / thresholds[name] for name in medians))
+    elif outside:
+        median, limit = medians[outside[0]], limits[outside[0]]
+        side = f"below {limit.min:.4g}" if limit.min is not None and median < limit.min else f"above {limit.max:.4g}"
+        reason += f", but the median {outside[0]} is {median:.4g}, {side}"
+    whole, covered = _factors(sample, limits, medians, need)
     return Cell(
         stratum=stratum,
-        passed=not broken and passing >= need and not high,
+        passed=not broken and passing >= need and not outside,
         reason=reason,
         units=units,
         passing=passing,
@@ -94,12 +85,29 @@ def judge_cell(stratum: str, sample: Sample, thresholds: Mapping[str, float], co
         needed=need,
         interval=wilson(passing, units),
         metrics={
-            name: MetricResult(threshold=thresholds[name], median=finite(median), failing=failing[name])
+            name: MetricResult(
+                threshold=limits[name].max, minimum=limits[name].min, median=finite(median), failing=failing[name]
+            )
             for name, median in medians.items()
         },
         scale_needed=finite(whole),
         scale_covered=finite(covered),
     )
+
+
+def _factors(
+    sample: Sample, limits: Mapping[str, Range], medians: Mapping[str, float], need: int
+) -> tuple[float, float]:
+    """The least factors on all thresholds at which a cell passes, and reaches coverage. Only maxima can be scaled."""
+    maxima = {name: limit.max for name, limit in limits.items() if limit.min is None and limit.max and limit.max > 0}
+    if not maxima or len(maxima) < len(limits) or not 0 < need <= len(sample.broken):
+        return math.inf, math.inf
+    with np.errstate(over="ignore"):
+        ratios = np.max([sample.metrics[name] / limit for name, limit in maxima.items()], axis=0)
+    covered = float(np.sort(np.where(sample.broken, 0, ratios))[need - 1])
+    if sample.broken.any():
+        return math.inf, covered
+    return max(covered, *(medians[name] / limit for name, limit in maxima.items())), covered
 
 
 def must_pass(cells: Sequence[Cell]) -> tuple[bool, str]:
@@ -111,22 +119,22 @@ def must_fail(cells: Sequence[Cell]) -> tuple[bool, str]:
     cell = min(cells, key=lambda each: each.passing + each.broken - each.needed)
     count = cell.passing + cell.broken
     text = f"{cell.stratum}: {count} of {cell.units} units pass{' or are broken' if cell.broken else ''}"
-    if count < cell.needed:
-        return True, f"{text}, short of {cell.needed}"
-    return False, f"{text}, which reaches {cell.needed}" + (", as in every stratum" if len(cells) > 1 else "")
+    if cell.needed == 0:
+        return False, f"{text}, and so few units cannot show that it fails"
+    return count < cell.needed, f"{text}, and at most {cell.needed - 1} may"
 
 
-def pair(stratum: str, metric: str, own: Sample, control: Sample, fraction: float) -> Pairing:
-    units = len(own.broken)
-    worse = int(((control.metrics[metric] > own.metrics[metric]) & ~own.broken & ~control.broken).sum())
-    median, control_median = own.median(metric, math.inf), control.median(metric, -math.inf)
+def pair(stratum: str, metric: str, own: Sample, control: Sample, need: int, lower_is_worse: bool) -> Pairing:
+    sign = -1 if lower_is_worse else 1
+    worse = int(((sign * control.metrics[metric] > sign * own.metrics[metric]) & ~own.broken & ~control.broken).sum())
+    median, control_median = own.median(metric, sign * math.inf), control.median(metric, -sign * math.inf)
     return Pairing(
         stratum=stratum,
         metric=metric,
-        held=worse >= needed(fraction, units) and control_median > median,
-        units=units,
+        held=worse >= need and sign * control_median > sign * median,
+        units=len(own.broken),
         worse=worse,
-        needed=needed(fraction, units),
+        needed=need,
         median=finite(median),
         control_median=finite(control_median),
     )
@@ -137,7 +145,7 @@ def must_be_worse(pairings: Sequence[Pairing]) -> tuple[bool, str]:
     text = f"{weakest.stratum}: worse on {weakest.metric} in {weakest.worse} of {weakest.units} units, "
     text += f"{weakest.needed} needed"
     if not weakest.held and weakest.worse >= weakest.needed:
-        text += ", but its median is not the larger"
+        text += ", but its median is not the worse"
     return weakest.held, text
 
 

@@ -15,6 +15,17 @@ NO_ROWS = np.empty(0, dtype=np.int64)
 _LISTED = 8
 
 
+def by_series(rows: table.Table) -> dict[Series, dict[str, Array]]:
+    """The row numbers of each series, by stratum."""
+    # Results from before there were sites have no such column, or have a user's number under that name.
+    has_sites = "site" in rows and rows["site"].dtype == object
+    names = [name for name in SERIES_COLUMNS if name != "site" or has_sites]
+    found: dict[Series, dict[str, Array]] = {}
+    for (panel, checkpoint, split, *variant, stratum), numbers in table.group(rows, (*names, "stratum")).items():
+        found.setdefault(Series(panel, checkpoint, split, Variant(*variant)), {})[stratum] = numbers
+    return found
+
+
 @dataclass
 class Gathered:
     rows: dict[tuple[str, Variant, str], Array] = field(default_factory=dict)
@@ -29,9 +40,7 @@ class Evidence:
         self.protocol = protocol
         self.scores, self.units = tables.get("scores", {}), tables.get("units", {})
         self.checks = table.to_rows(tables.get("checks", {}))
-        self._series: dict[Series, dict[str, Array]] = {}
-        for (*key, stratum), rows in table.group(self.scores, (*SERIES_COLUMNS, "stratum")).items():
-            self._series.setdefault(Series(key[0], key[1], key[2], Variant(*key[3:])), {})[stratum] = rows
+        self._series = by_series(self.scores)
         ids = [part.get("unit", np.empty(0, dtype=object)) for part in (self.scores, self.units)]
         self._names, codes = table.factorise(np.concatenate(ids))
         self._codes, self._roster = np.split(codes, [len(ids[0])])
@@ -87,7 +96,7 @@ class Evidence:
     def _list(self, codes: Array) -> str:
         more = f" and {len(codes) - _LISTED:,} more" if len(codes) > _LISTED else ""
         names = ", ".join(self._names[code] for code in codes[:_LISTED])
-        return f"unit{'s' * (len(codes) > 1)} {names}{more}"
+        return f"{'units' if len(codes) > 1 else 'unit'} {names}{more}"
 
     def values(self, name: str, rows: Array) -> Array:
         return self.scores[name][rows] if name in self.scores else np.full(len(rows), np.nan)

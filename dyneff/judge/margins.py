@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from dyneff.core.decisions import Cell, CheckpointResult, Margins, Outcome, Trial
-from dyneff.judge.quantifiers import decide
+from dyneff.core.series import Choice
+from dyneff.judge.selection import decide
 
 
 def measure(trials: Sequence[Trial], deciding: Sequence[int], require: int, needs: Sequence[Margins]) -> Margins:
@@ -22,12 +23,12 @@ def measure(trials: Sequence[Trial], deciding: Sequence[int], require: int, need
 
 
 def _flip(trials: Sequence[Trial], deciding: Sequence[int], require: int) -> int | None:
-    """For a supported claim, the cheapest way to lose its rank. Otherwise, to win at any rank."""
+    """For a supported claim, the cheapest way to lose its choice. Otherwise, to win with any."""
     if trials[deciding[0]].outcome == "supported":
         return min(_to_lose(trials[index], require) for index in deciding)
-    ranks = [list(at_rank) for _, at_rank in groupby(trials, key=lambda trial: trial.rank)]
-    sound = [at_rank for at_rank in ranks if not any(trial.problems for trial in at_rank)]
-    return min((_to_win_all(at_rank, require) for at_rank in sound), default=None)
+    choices = [list(own) for _, own in groupby(trials, key=lambda trial: trial.choice)]
+    sound = [own for own in choices if not any(trial.problems for trial in own)]
+    return min((_to_win_all(own, require) for own in sound), default=None)
 
 
 def _to_lose(trial: Trial, require: int) -> int:
@@ -85,17 +86,18 @@ def _window(result: CheckpointResult) -> tuple[float, float]:
 
 
 def _scale(trials: Sequence[Trial], require: int) -> tuple[float, float | None] | None:
-    if any(cell.scale_covered is None for each in trials for result in each.checkpoints for cell in result.cells):
+    cells = (cell for each in trials for result in each.checkpoints for cell in result.cells)
+    if any(cell.scale_covered is None for cell in cells) or not all(each.controlled for each in trials):
         return None
     windows = [[_window(result) for result in trial.checkpoints] for trial in trials]
 
-    def at(factor: float) -> tuple[Outcome, int | None]:
+    def at(factor: float) -> tuple[Outcome, Choice]:
         outcomes: list[Outcome] = []
         for trial, spans in zip(trials, windows, strict=True):
             enough = sum(low <= factor < high for low, high in spans) >= require
             outcomes.append("inconclusive" if trial.problems else "supported" if enough else "not_supported")
-        outcome, deciding = decide(trials, outcomes)
-        return outcome, trials[deciding[0]].rank
+        outcome, deciding = decide(trials, outcomes, require)
+        return outcome, trials[deciding[0]].choice
 
     edges = sorted({edge for spans in windows for span in spans for edge in span if 0 < edge < math.inf})
     now = at(1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from dyneff.core import table
 from dyneff.core.series import Series, Variant
 from dyneff.core.world import Array
 from dyneff.judge.evidence import NO_ROWS, Evidence, Gathered
-from dyneff.protocol.claims import Claim, SmallestOf
+from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
 from dyneff.units.units import matches
+
+_BLANKS: dict[str, Any] = {"site": "", "carrier": "", "beta": 0.0, "rank": 0}
 
 
 def evidence_of(protocol: Protocol, tables: table.Tables) -> Evidence:
@@ -52,7 +55,8 @@ class Computed(Evidence):
             if check["split"] in splits and check["panel"] in ("", claim.panel) and check["carrier"] in ("", *carriers)
         ]
         made = {check["name"] for check in relevant if check["split"] == claim.split}
-        absent = [f"the check {name} was not made" for name in ("replay", "disjoint") if name not in made]
+        wanted = ["disjoint"] if self.protocol.recorded else ["replay", "disjoint"]
+        absent = [f"the check {name} was not made" for name in wanted if name not in made]
         return absent + sorted({f"{c['name']}: {c['detail']}" for c in relevant if c["passed"] != 1})
 
 
@@ -62,10 +66,15 @@ class Imported(Evidence):
         return self.scores
 
     def stored(self, claim: Claim, checkpoint: str, variant: Variant) -> dict[str, Array]:
-        # An imported route that has no rank serves every rank, but cannot be what selects one.
-        selects = isinstance(claim.rank, SmallestOf) and variant.route == claim.route
-        variants = {variant} if selects else {variant, Variant(variant.route)}
-        keys = [Series("", checkpoint, claim.split or "", each) for each in variants]
+        # A row that leaves its site, carrier, beta or rank blank serves them all, but cannot be what selects one.
+        selected = claim.selects if variant.route == claim.route else []
+        values = [
+            {getattr(variant, key)} if key in selected else {getattr(variant, key), blank}
+            for key, blank in _BLANKS.items()
+        ]
+        variants = (Variant(variant.route, **dict(zip(_BLANKS, each, strict=True))) for each in product(*values))
+        panel = claim.panel if self.protocol.shares_checkpoints else ""
+        keys = [Series(panel, checkpoint, claim.split or "", each) for each in variants]
         parts = [self._series.get(key, {}) for key in keys]
         strata = {stratum for part in parts for stratum in part}
         return {name: np.concatenate([part.get(name, NO_ROWS) for part in parts]) for name in strata}

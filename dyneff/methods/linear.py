@@ -46,6 +46,15 @@ def orthonormal(columns: Array) -> Array:
     return signed
 
 
+def span(columns: Array) -> Array:
+    """An orthonormal basis of exactly what the columns span, which may be nothing."""
+    if not np.isfinite(columns).all() or np.allclose(columns.T @ columns, np.eye(columns.shape[1]), rtol=0, atol=1e-9):
+        return columns
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    kept: Array = vectors[:, sizes > 1e-9 * sizes[0]]
+    return kept
+
+
 def solve_ridge(gram: Array, moments: Array, ridge: float) -> Array:
     if not np.isfinite(gram).all():
         return np.full(moments.shape, np.nan)

@@ -27,6 +27,7 @@ _KINDS = {
 _RULES = {
     "greater_than": "must be above {gt}",
     "greater_than_equal": "must be at least {ge}",
+    "less_than": "must be below {lt}",
     "less_than_equal": "must be at most {le}",
     "string_too_short": "must hold some text",
     "string_too_long": "must be at most {max_length} characters long",
@@ -107,7 +108,7 @@ def _words(at: Location, error: ErrorDetails) -> str:
 
 
 def _number(bound: Any) -> str:
-    return f"{bound:,.0f}" if isinstance(bound, int | float) else str(bound)
+    return f"{bound:,}".removesuffix(".0") if isinstance(bound, int | float) else str(bound)
 
 
 def _describe(form: Schema, among_others: bool) -> list[str]:

@@ -1,15 +1,15 @@
 """Protocol → the work that its claims and diagnostics ask for, with equal work merged."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dyneff.core.errors import InputError
-from dyneff.core.series import Variant, describe
-from dyneff.protocol.claims import Claim, Diagnostic
+from dyneff.core.series import Choice, Variant, describe
+from dyneff.protocol.claims import Claim
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.values import MAX_CONDITIONS, MAX_JOBS, MAX_ROLLOUTS, MAX_TRIALS
-from dyneff.protocol.variants import claim_ranks, routes_of, variant_of
+from dyneff.protocol.variants import candidates, first_choices, judged_variants, reference_routes, variant_of
 
 
 class Block(NamedTuple):
@@ -25,6 +25,8 @@ class Fit(NamedTuple):
     carrier: str
     fitted_on: str
     rank: int
+    """0 for none."""
+    site: str = ""
 
 
 @dataclass
@@ -66,39 +68,54 @@ def block_size(protocol: Protocol, split: str) -> int:
 
 
 def fit_of(variant: Variant) -> Fit:
-    return Fit(variant.carrier, variant.fitted_on, variant.rank)
+    return Fit(variant.carrier, variant.fitted_on, variant.rank, variant.site)
 
 
-def plan(protocol: Protocol, selected: Mapping[str, int], only: Iterable[str] | None = None) -> Work:
-    """All that can be run once these ranks are selected. `only` keeps to some claims."""
+def plan(
+    protocol: Protocol,
+    chosen: Mapping[str, Choice],
+    only: Iterable[str] | None = None,
+    reached: Collection[tuple[str, Choice]] = (),
+    diagnostics: Iterable[str] = (),
+) -> Work:
+    """All that can be run once these choices are made. `only` keeps to some claims, and these `diagnostics`.
+
+    Under `best_of`, a candidate's controls are run only once the selection has `reached` it.
+    """
     work = Work()
     for name in protocol.claims if only is None else only:
-        _plan_claim(work, protocol, protocol.claims[name], selected)
-    for name, diagnostic in protocol.diagnostics.items() if only is None else ():
-        _plan_diagnostic(work, protocol, name, diagnostic, selected)
+        claim = protocol.claims[name]
+        for choice in candidates(protocol, claim, chosen):
+            plan_claim(work, protocol, claim, choice, not claim.scans or (name, choice) in reached)
+    for name in protocol.diagnostics if only is None else diagnostics:
+        for choice in candidates(protocol, protocol.diagnostics[name], chosen):
+            plan_diagnostic(work, protocol, name, choice)
     return work
 
 
-def _plan_claim(work: Work, protocol: Protocol, claim: Claim, selected: Mapping[str, int]) -> None:
-    routes = routes_of(protocol, claim)
-    routes += [to for route, to in protocol.references.items() if route in routes]
+def plan_claim(work: Work, protocol: Protocol, claim: Claim, choice: Choice, controlled: bool) -> None:
+    routes = [claim.route, *claim.beside, *reference_routes(protocol, claim)]
+    if controlled:
+        routes += [control.to for control in protocol.controls_of(claim) if control.to]
     for where, fit in claim.subsets:
         work.selections[describe(fit)] = fit
-        ranks = claim_ranks(claim, selected)
-        variants = {variant_of(protocol, claim, route, rank, fit) for rank in ranks for route in routes}
+        variants = {variant_of(protocol, claim.route, route, choice, fit) for route in routes}
+        if controlled:
+            variants.update(judged_variants(protocol, claim, choice, fit).values())
         _add(work, protocol, claim.panel, blocks_of(protocol, claim.split or "", where), variants)
 
 
-def _plan_diagnostic(
-    work: Work, protocol: Protocol, name: str, diagnostic: Diagnostic, selected: Mapping[str, int]
-) -> None:
-    blocks = blocks_of(protocol, diagnostic.split) if diagnostic.split else []
-    for rank in claim_ranks(diagnostic, selected):
-        variant = Variant(diagnostic.route, carrier=diagnostic.carrier, rank=rank or 1)
-        work.fits.setdefault(diagnostic.panel, set()).add(fit_of(variant))
-        _add(work, protocol, diagnostic.panel, blocks, {variant._replace(beta=beta) for beta in diagnostic.betas})
-        for block in blocks if not diagnostic.betas else ():
-            work.measures.setdefault((diagnostic.panel, block), {})[name] = variant
+def plan_diagnostic(work: Work, protocol: Protocol, name: str, choice: Choice) -> None:
+    diagnostic = protocol.diagnostics[name]
+    if not diagnostic.split:  # a spectrum is the same at every rank
+        work.fits.setdefault(diagnostic.panel, set()).add(Fit(choice.carrier, "", 1, choice.site))
+        return
+    blocks = blocks_of(protocol, diagnostic.split)
+    variant = variant_of(protocol, diagnostic.route, diagnostic.route, choice, {})
+    work.fits.setdefault(diagnostic.panel, set()).add(fit_of(variant))
+    _add(work, protocol, diagnostic.panel, blocks, {variant._replace(beta=beta) for beta in diagnostic.betas})
+    for block in blocks if not diagnostic.betas else ():
+        work.measures.setdefault((diagnostic.panel, block), {})[name] = variant
 
 
 def _add(work: Work, protocol: Protocol, panel: str, blocks: list[Block], variants: set[Variant]) -> None:
@@ -117,12 +134,12 @@ def splits_used(protocol: Protocol) -> list[str]:
 
 
 def cost(protocol: Protocol, only: Iterable[str] | None = None) -> tuple[int, int]:
-    """The rollouts and the scoring jobs, supposing that every selection gives a rank."""
-    some_rank = {name: ranks[0] for name, claim in protocol.claims.items() if (ranks := protocol.ranks_of(claim))}
+    """The rollouts and the scoring jobs, supposing that every selection takes its first candidate."""
+    chosen = first_choices(protocol)
     rollouts = jobs = 0
-    for (panel, block), variants in plan(protocol, some_rank, only).variants.items():
+    for (panel, block), variants in plan(protocol, chosen, only, chosen.items()).variants.items():
         checkpoints, units = len(protocol.panels[panel].checkpoints), block_size(protocol, block.split)
-        rollouts += checkpoints * units * len(variants)
+        rollouts += checkpoints * units * len(variants) * protocol.panels[panel].samples
         jobs += checkpoints * -(-units // protocol.batch)
     return rollouts, jobs
 
@@ -132,11 +149,12 @@ def check_limits(protocol: Protocol, name: str) -> None:
         if count > limit:
             raise InputError(f"{name}: asks for {count:,} {what}, above the limit of {limit:,}: split the study")
 
+    chosen = first_choices(protocol)
     trials = sum(
-        len(claim.subsets) * max(1, len(protocol.ranks_of(claim))) * len(protocol.panels[claim.panel].checkpoints)
+        len(claim.subsets) * len(candidates(protocol, claim, chosen)) * len(protocol.panels[claim.panel].checkpoints)
         for claim in protocol.claims.values()
     )
-    within("checkpoint trials (ranks × subsets × checkpoints)", trials, MAX_TRIALS)
+    within("checkpoint trials (candidates × subsets × checkpoints)", trials, MAX_TRIALS)
     if protocol.world:
         within("conditions", sum(len(split.blocks) for split in protocol.splits.values()), MAX_CONDITIONS)
         rollouts, jobs = cost(protocol)

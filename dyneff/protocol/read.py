@@ -15,7 +15,7 @@ from dyneff.protocol.model import Protocol
 from dyneff.protocol.validate import cross_check
 
 _SECTIONS = (
-    *("strata", "edits", "splits", "panels", "carriers", "metrics"),
+    *("strata", "edits", "splits", "panels", "sites", "carriers", "metrics"),
     *("thresholds", "controls", "claims", "diagnostics"),
 )
 _STAND_INS: dict[str, Any] = {

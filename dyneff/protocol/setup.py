@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, StrictBool, model_validator
 
-from dyneff.core.record import Record
+from dyneff.core.record import Record, added
 from dyneff.core.text import groups_of
 from dyneff.protocol.values import (
     Count,
@@ -13,9 +13,11 @@ from dyneff.protocol.values import (
     Filled,
     FrameIndex,
     Name,
+    NotFlag,
     NotNegative,
     Number,
     Positive,
+    Range,
     Seed,
     SomeNames,
     Steps,
@@ -49,26 +51,21 @@ Use = Annotated[
 class Actions(Record):
     """Where actions come from. They are drawn once for each unit, and all its routes share them."""
 
-    source: Literal["uniform", "world"] = Field(description="Uniform draws, or the world's `actions` method.")
+    source: Literal["uniform", "world", "policy"] = Field(
+        description="Uniform draws, the world's `actions`, or its `act` along the factual branch."
+    )
     low: tuple[Number, ...] = Field((), description="For `uniform`: the least value of each component.")
     high: tuple[Number, ...] = Field((), description="For `uniform`: the greatest value of each component.")
 
     @model_validator(mode="after")
     def _bounds_fit(self) -> Self:
-        if self.source == "world" and (self.low or self.high):
+        if self.source != "uniform" and (self.low or self.high):
             raise ValueError("`low` and `high` apply only to `source: uniform`: remove them")
         if self.source == "uniform" and not 0 < len(self.low) == len(self.high):
             raise ValueError("give `low` and `high` as lists of the same length")
         if any(low > high for low, high in zip(self.low, self.high, strict=True)):
             raise ValueError("`low` is above `high`: swap them")
         return self
-
-
-class Range(Record):
-    """Inclusive bounds on a unit feature."""
-
-    min: Number | None = Field(None, description="The least value.")
-    max: Number | None = Field(None, description="The greatest value.")
 
 
 Where = dict[Name, StrictBool | Number | Range]
@@ -88,15 +85,17 @@ class Edit(Record):
     """A family of changes to the state. Units cycle through fields, signs and amplitudes."""
 
     fields: SomeNames = Field(description="The fields that can be edited. They are the map's edit slots.")
-    amplitudes: Amplitudes | dict[Name, Amplitudes] = Field(
-        description="The sizes of the change: one list, or a list for each field. Both signs are used."
+    amplitudes: Amplitudes | dict[Name, Amplitudes] | None = added(
+        None, "The sizes of the change: one list, or a list for each field. Both signs are used."
     )
+    use: Name | None = added(None, "Instead of `amplitudes`: a `module:function` from `(state, rng)` to edited states.")
+    seen: StrictBool = added(True, "False if no observation shows the edit, so that there is no `native`.")
     together: StrictBool = Field(False, description="Edit all the listed fields of one group at once.")
     reveal: FrameIndex = Field(0, description="Make the edit this many frames before the anchor, and watch.")
     where: Where = Field({}, description="Conditions that every unit of this edit must meet.")
 
     def sizes(self, field: str) -> tuple[float, ...]:
-        return self.amplitudes[field] if isinstance(self.amplitudes, dict) else self.amplitudes
+        return self.amplitudes[field] if isinstance(self.amplitudes, dict) else self.amplitudes or ()
 
     @property
     def groups(self) -> list[list[str]]:
@@ -168,7 +167,7 @@ class Panel(Record):
 
     model: Use | None = Field(None, description="The model. Left out in a table study.")
     checkpoints: SomeNames | Annotated[dict[Name, FilePath], Filled] = Field(
-        description="A list of ids, or a mapping from each id to its weight file."
+        description="A list of ids, or a mapping from each id to its file or folder."
     )
     require: Count = Field(description="How many checkpoints must pass.")
     train: Recipe | None = Field(None, description="The training recipe.")
@@ -181,6 +180,10 @@ class Panel(Record):
         None, description="The leaves of the state that are patched. By default, all float leaves."
     )
     probe: Probe | None = Field(None, description="Decode with a linear probe.")
+    latent: SomeNames | None = added(None, "For a model with no decoder: judge these leaves of its state.")
+    load: Literal["weights", "factory"] = added("weights", "`factory` hands the factory the path, as `checkpoint`.")
+    lead: Annotated[int, Field(ge=0, le=1), NotFlag] = added(0, "1 if `decode` gives the frame after the one consumed.")
+    samples: Annotated[int, Field(ge=1, le=1024), NotFlag] = added(1, "Score the mean of this many noisy rollouts.")
 
     def weight_file(self, checkpoint: str) -> str | None:
         if isinstance(self.checkpoints, dict):
@@ -188,42 +191,10 @@ class Panel(Record):
         return f"{self.weights.rstrip('/')}/{checkpoint}.safetensors" if self.weights else None
 
 
-class Map(Record):
-    """Ridge regression from the edit and the factual state to the basis coefficients."""
-
-    ridge: Positive = Field(1e-4, description="The penalty. The intercept has none.")
-    products: StrictBool = Field(False, description="Add the product of each group's edit slots as a feature.")
-
-
-class Refinement(Record):
-    """Gradient descent on a basis and its map, through the frozen model's rollout."""
-
-    updates: Count = Field(200, description="Adam steps.")
-    batch: Count = Field(128, description="Units of the fit split in each step.")
-    learning_rate: Positive = Field(1e-2, description="At the start. It decays to zero.")
-
-
-class Borrowed(Record):
-    """The basis of another carrier."""
-
-    of: Name = Field(description="That carrier. It must have `basis: svd`.")
-
-
-class Carrier(Record):
-    """A basis of hidden directions and a map onto it, fitted for each checkpoint."""
-
-    fit: SomeNames = Field(description="One or more splits with the role `fit`.")
-    basis: Literal["svd", "trained"] | Borrowed = Field(
-        "svd", description="Singular vectors of the hidden differences; those, refined; or another's."
-    )
-    map: Map = Field(default_factory=Map, description="The map.")
-    refine: Refinement = Field(default_factory=Refinement, description="Used by `basis: trained`.")
-
-
 class Columns(Record):
     """Which column of the score file holds what. A metric's column has the metric's name."""
 
-    checkpoint: Name = Field("checkpoint", description="The checkpoint's id.")
+    checkpoint: Name = Field("checkpoint", description="The checkpoint's id. May be absent if there is only one.")
     stratum: Name = Field("stratum", description="The stratum's name.")
     route: Name = Field("route", description="The route's name.")
     unit: Name = Field("unit", description="The unit's id.")
@@ -231,6 +202,10 @@ class Columns(Record):
     anchor: Name = Field("anchor", description="Read if a `for_every` selects by anchor.")
     split: Name = Field("split", description="Read if a claim names a split.")
     eligible: Name = Field("eligible", description="True or false. May be absent under its default name.")
+    panel: Name = added("panel", "Read if two panels have a checkpoint id in common.")
+    site: Name = added("site", "Read if a claim or control names a site. Blank serves all.")
+    carrier: Name = added("carrier", "Read if one names a carrier. Blank serves all.")
+    beta: Name = added("beta", "Read if one names a beta. Blank or 0 serves all.")
     gap: Name = Field("gap", description="Read for `must: equal`: the largest gap to the other route.")
 
 

@@ -1,8 +1,11 @@
 """The kinds of value in a protocol, and the limits on its size."""
 
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
+
+from dyneff.core.record import Record
 
 MAX_BYTES = 200_000
 MAX_VALUES = 10_000
@@ -63,3 +66,14 @@ FilePath = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_
 Names = Annotated[tuple[Name, ...], Listed, Distinct]
 SomeNames = Annotated[tuple[Name, ...], Filled, Listed, Distinct]
 STUDY_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+
+
+class Range(Record):
+    """Inclusive bounds."""
+
+    min: Number | None = Field(None, description="The least value.")
+    max: Number | None = Field(None, description="The greatest value.")
+
+
+def is_absolute(path: str) -> bool:
+    return PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()

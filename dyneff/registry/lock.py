@@ -9,7 +9,7 @@ from dyneff.core.record import Digest, Record, digest
 from dyneff.core.verdict import Difference
 from dyneff.protocol.diff import differences
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.validate import is_absolute
+from dyneff.protocol.values import is_absolute
 from dyneff.registry.hashing import digest_path
 from dyneff.registry.packages import INSTALLED, installed_packages, package_name, package_pins, pin_packages
 from dyneff.registry.pins import outside, source_files, weight_paths, weight_pin

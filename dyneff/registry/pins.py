@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 from dyneff.core.errors import InputError, RefusedError
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.validate import is_absolute
+from dyneff.protocol.values import is_absolute
 from dyneff.registry.hashing import digest_path, files_in
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -30,7 +30,7 @@ def outside(path: str, *owners: str) -> str:
 def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
     """The pinned files that are not weights. A folder stands for all its files that are not hidden."""
     found: dict[str, Path] = {}
-    listed = [*protocol.files, *([protocol.table.units] if protocol.table and protocol.table.units else [])]
+    listed = protocol.pinned
     for name in listed:
         for path in files_in(folder / name):
             found[(name / path.relative_to(folder / name)).as_posix()] = path

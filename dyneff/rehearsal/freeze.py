@@ -57,12 +57,18 @@ def freeze(study: Study, draft: Draft, reason: str | None, compute: Compute) -> 
             raise InputError(*objections)
         if make_lock(draft.source.protocol, draft.source.folder) != draft.lock:
             raise RefusedError("a pinned file changed while it was being checked: register again")
+    elif draft.source.protocol.confidence != "none":
+        from dyneff.rehearsal.sizes import table_sizes, too_few_units  # imports numpy
+
+        if problems := list(too_few_units(draft.source.protocol, table_sizes(draft.source.protocol))):
+            raise draft.source.document.error(problems)
     event = Registered(
         version=len(study.versions) + 1,
         digest=draft.lock.digest,
         source=draft.relative,
         reason=reason,
         checkpoints=tuple(found.checkpoints) if found else (),
+        not_lasting=tuple(found.not_lasting) if found else (),
         environment=environment(found.libraries if found else {}),
     )
     study.freeze(draft.lock, draft.source.folder, event)

@@ -9,16 +9,20 @@ from dyneff.core.decisions import Trial
 from dyneff.core.record import Record
 from dyneff.core.series import Series
 from dyneff.core.table import Table
-from dyneff.engine.execution import Drawn
+from dyneff.engine.drawing import Drawn
+from dyneff.engine.execution import Execution
 from dyneff.engine.jobs import Ideal
-from dyneff.engine.pool import Pool
 from dyneff.judge.cells import Sample
 from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
-from dyneff.metrics.ideal import predictor
-from dyneff.protocol.claims import Claim
+from dyneff.metrics.ideal import Kind, Predictor, stand_in
+from dyneff.protocol.claims import Claim, Control
 from dyneff.protocol.model import Protocol
-from dyneff.protocol.variants import routes_of, variant_of
+from dyneff.protocol.values import Range
+from dyneff.protocol.variants import first_choices, judged_variants
+from dyneff.routes import FACTUAL, NATIVE, ROUTES
+
+IDLE, PERFECT = Predictor("idle"), Predictor("perfect")
 
 
 class Baseline(Record):
@@ -35,56 +39,83 @@ class Baseline(Record):
     perfect: float
 
 
-class Predictors:
-    def __init__(self, pool: Pool, drawn: Drawn) -> None:
-        protocol = pool.context.protocol
-        one = {"checkpoints": ["ideal"], "require": 1}
-        self.protocol: Protocol = protocol.changed(panels=dict.fromkeys(protocol.panels, one))
-        self.checks = table.from_rows([row | {"passed": True} for row in drawn.checks])
-        wanted: dict[str, set[str]] = {}
-        for claim in protocol.claims.values():
-            names = (predictor(route, claim.route, True) for route in routes_of(protocol, claim))
-            wanted.setdefault(claim.split or "", {"ignore", "perfect"}).update(names)
-        jobs = [Ideal(units, sorted(wanted[split])) for split in wanted for units in drawn.units[split]]
-        results = list(zip(jobs, pool.map("Scoring ideal predictors", jobs), strict=True))
-        self.rosters = {split: table.stack(units.roster for units in drawn.units[split]) for split in wanted}
-        self.scores = {
-            split: table.merge(result for job, result in results if job.units.split == split) for split in wanted
-        }
+def _arms(protocol: Protocol, claim: Claim) -> dict[str, str | Control]:
+    controls: dict[str, str | Control] = {control.label: control for control in protocol.controls_of(claim)}
+    return controls | {claim.route: claim.route}
 
-    def trials(self, claim: Claim, works: bool) -> list[Trial]:
-        """The claim on each subset, if its route were perfect, or did nothing. The model is otherwise perfect."""
-        protocol, split = self.protocol, claim.split or ""
-        rank, roster = next(iter(protocol.ranks_of(claim)), None), self.rosters[split]
-        stand_ins = {route: predictor(route, claim.route, works) for route in routes_of(protocol, claim)}
+
+def kinds_of(claim: Claim) -> list[Kind]:
+    """Only a patch can be asked to last."""
+    patches = claim.route != NATIVE and ROUTES[claim.route].ideal != "nothing"
+    return ["idle", "perfect", "fading"] if patches else ["idle", "perfect"]
+
+
+class Predictors:
+    def __init__(self, run: Execution, drawn: Drawn) -> None:
+        plain, protocol = run.protocol.plain(), run.protocol
+        for name, split in plain["splits"].items():
+            split["units_per_stratum"] = len(drawn.units[name][0]) // len(protocol.strata_in(name))
+        for panel in plain["panels"].values():
+            panel |= {"checkpoints": ["ideal"], "require": 1}
+        # Plain counts ask whether a predictor truly reaches each share, whatever the number of units.
+        self.protocol, self.chosen = Protocol.model_validate(plain | {"confidence": "none"}), first_choices(protocol)
+        self.checks = table.from_rows([row | {"passed": True} for row in drawn.checks])
+        wanted: dict[tuple[str, str], set[Predictor]] = {}
+        for claim in protocol.claims.values():
+            found = (stand_in(claim, arm, kind) for arm in _arms(protocol, claim).values() for kind in kinds_of(claim))
+            wanted.setdefault((claim.panel, claim.split or ""), {IDLE, PERFECT}).update(found)
+        firsts = {each.panel: run.checkpoints[each] for each in reversed(run.weights)}
+        jobs = [
+            Ideal(firsts[panel], units, sorted(predictors))
+            for (panel, split), predictors in wanted.items()
+            for block in drawn.units[split]
+            for units in block.batches(protocol.batch if protocol.panels[panel].latent else len(block))
+        ]
+        parts: dict[tuple[str, str, Predictor], list[Table]] = {}
+        for job, result in zip(jobs, run.pool.map("Scoring ideal predictors", jobs), strict=True):
+            for predictor, scores in result.items():
+                parts.setdefault((job.checkpoint.weights.panel, job.units.split, predictor), []).append(scores)
+        self.scores = {key: table.stack(each) for key, each in parts.items()}
+        self.rosters = {split: table.stack(units.roster for units in drawn.units[split]) for _, split in wanted}
+
+    def trials(self, name: str, kind: Kind) -> list[Trial]:
+        """The claim on each subset, if its route were a predictor of this kind. The model is otherwise perfect."""
+        protocol, claim = self.protocol, self.protocol.claims[name]
+        split, roster, arms = claim.split or "", self.rosters[claim.split or ""], _arms(protocol, claim)
         rows: dict[Series, Table] = {}
         for _, fit in claim.subsets:
-            for route, name in stand_ins.items():
-                series = Series(claim.panel, "ideal", split, variant_of(protocol, claim, route, rank, fit))
-                pair = {name, predictor(protocol.references.get(route, route), claim.route, works)}
-                same = len(pair) == 1 or pair == {"factual", "ignore"}
+            # The claim's own route comes first, in case a control names the very same patch.
+            for label, variant in judged_variants(protocol, claim, self.chosen[name], fit).items():
+                predictor, series = stand_in(claim, arms[label], kind), Series(claim.panel, "ideal", split, variant)
+                pair = {predictor, stand_in(claim, protocol.references.get(variant.route, variant.route), kind)}
+                same = len(pair) == 1 or (IDLE in pair and any(each.route == FACTUAL for each in pair))
                 labels = {"stratum": roster["stratum"], "unit": roster["unit"], "eligible": True}
-                scores = self.scores[split][name] | {"gap": 0.0 if same else np.inf}
-                rows[series] = table.broadcast(table.size(roster), series.columns() | labels | scores)
+                scores = self.scores[claim.panel, split, predictor] | {"gap": 0.0 if same else np.inf}
+                rows.setdefault(series, table.broadcast(table.size(roster), series.columns() | labels | scores))
         evidence = evidence_of(protocol, {"scores": table.stack(rows.values()), "units": roster, "checks": self.checks})
-        return [TrialScores(evidence, claim, rank, *subset).judge() for subset in claim.subsets]
+        return [TrialScores(evidence, claim, self.chosen[name], *subset).judge() for subset in claim.subsets]
+
+    def wins(self, name: str, kind: Kind) -> bool:
+        return all(trial.outcome == "supported" for trial in self.trials(name, kind))
 
     def baselines(self) -> list[Baseline]:
         found: dict[object, list[Baseline]] = {}
         for name, claim in self.protocol.claims.items():
             for stratum in self.protocol.strata_of(claim):
-                limits, split = self.protocol.thresholds_of(claim)[stratum], claim.split or ""
-                if (key := (split, stratum, *sorted(limits.items()))) not in found:
-                    found[key] = self._baselines(split, stratum, name if claim.thresholds else "", limits)
+                limits = self.protocol.limits(claim, stratum, NATIVE)
+                if (key := (claim.split, stratum, *sorted(limits.items()))) not in found:
+                    found[key] = self._baselines(claim, stratum, name if claim.thresholds else "", limits)
         return [row for rows in found.values() for row in rows]
 
-    def _baselines(self, split: str, stratum: str, owner: str, limits: Mapping[str, float]) -> list[Baseline]:
+    def _baselines(self, claim: Claim, stratum: str, owner: str, limits: Mapping[str, Range]) -> list[Baseline]:
+        split, passes = claim.split or "", {}
         roster = self.rosters[split]
-        inside, passes = roster["stratum"] == stratum, {}
-        for name in ("ignore", "perfect"):
-            metrics = {metric: self.scores[split][name][metric] for metric in limits}
-            passes[name] = Sample.of(metrics, np.ones(len(inside))).passes(limits)
-        amplitudes: Sequence[float | None] = [*np.unique(roster["amplitude"][inside]).tolist(), None]
+        inside = roster["stratum"] == stratum
+        for predictor in (IDLE, PERFECT):
+            metrics = {metric: self.scores[claim.panel, split, predictor][metric] for metric in limits}
+            passes[predictor] = Sample.of(metrics, np.ones(len(inside))).passes(limits)
+        sizes = np.unique(roster["amplitude"][inside]).tolist() if self.protocol.edit_of(split).amplitudes else []
+        amplitudes: Sequence[float | None] = [*sizes, None]
         subsets = {size: inside if size is None else inside & (roster["amplitude"] == size) for size in amplitudes}
         return [
             Baseline(
@@ -93,8 +124,8 @@ class Predictors:
                 thresholds=owner,
                 amplitude=size,
                 units=int(rows.sum()),
-                ignore=float(passes["ignore"][rows].mean()),
-                perfect=float(passes["perfect"][rows].mean()),
+                ignore=float(passes[IDLE][rows].mean()),
+                perfect=float(passes[PERFECT][rows].mean()),
             )
             for size, rows in subsets.items()
         ]

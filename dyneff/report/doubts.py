@@ -8,7 +8,7 @@ fails on those alone.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dyneff.core.decisions import Cell, route_results
+from dyneff.core.decisions import Cell
 from dyneff.report.views import ClaimView
 
 Cells = list[list[Sequence[Cell]]]
@@ -50,10 +50,9 @@ def _rollouts(view: ClaimView) -> object:
 
 def cells_of(view: ClaimView, route: str) -> Cells:
     def of(index: int) -> list[Sequence[Cell]]:
-        results = view.result.trials[index].checkpoints
-        if route in route_results(results[0]):
-            return [route_results(result)[route].cells for result in results]
-        return [view.scores(index, [route]).cells(result.checkpoint, route) for result in results]
+        # Judged afresh, since a control that must fail is held to another count.
+        scores = view.scores(index, [route])
+        return [scores.cells(checkpoint, route) for checkpoint in scores.checkpoints]
 
     return [of(index) for index in view.deciding]
 
@@ -68,7 +67,7 @@ def _idle(view: ClaimView, stricter: Sequence[ClaimView], supported: Sequence[Cl
     # An imported table's routes mean nothing to dyneff, but one that must fail is meant to be idle.
     sources = {view.baseline: view} if view.baseline else {}
     if view.protocol.table:
-        sources = {each.route: other for other in stricter for each in other.controls if each.must == "fail"}
+        sources = {each.label: other for other in stricter for each in other.controls if each.must == "fail"}
     for route in (route for route in sources if route not in view.negatives):
         cells = cells_of(sources[route], route)
         if (passing := _passing(cells)) >= view.result.require:

@@ -16,11 +16,11 @@ def failures(view: ClaimView, trial: Trial) -> list[str]:
     if short:
         subject = f"The patch ({own})" if view.patches and not view.protocol.table else f"The route {own}"
         sentences.append(f"{subject} fell short {_where(list(short), trial)} {_missed(next(iter(short.values())))}.")
-    for index, control in enumerate(view.controls):
+    for index, control in enumerate(view.controls_in(trial)):
         failed = {each.checkpoint: each.controls[index] for each in trial.checkpoints if not each.controls[index].held}
-        if failed and (control.route, control.must) != (own, "pass"):
+        if failed and (control.label, control.must) != (own, "pass"):
             first = next(iter(failed.values()))
-            lead = f"The control {control.route} {_unmet(control, first, own)} {_where(list(failed), trial)}"
+            lead = f"The control {control.label} {_unmet(control, first, trial)} {_where(list(failed), trial)}"
             sentences.append(f"{lead} {control_detail(first)}.")
     return sentences
 
@@ -36,8 +36,8 @@ def headline(view: ClaimView) -> str:
     if view.focus is None or view.result.outcome != "not_supported":
         return view.result.reason
     trial = view.result.trials[view.focus]
-    lead = "No rank passes. " if view.selects_rank else ""
-    return lead + (f"At {name}, " if (name := trial_name(trial)) else "") + tally(view, trial)
+    lead = f"No {'candidate' if view.claim.scans else 'rank'} passes. " if view.claim.selects else ""
+    return lead + (f"With {name}, " if (name := trial_name(trial)) else "") + tally(view, trial)
 
 
 def verdict_on(view: ClaimView) -> str:
@@ -65,14 +65,15 @@ def control_detail(result: ControlResult) -> str:
     return f"its largest gap to {result.to} was {number(result.gap)}, where {number(result.tolerance)} is allowed"
 
 
-def _unmet(control: Control, result: ControlResult, own: str) -> str:
+def _unmet(control: Control, result: ControlResult, trial: Trial) -> str:
+    own = trial.checkpoints[0]
     if control.must == "pass":
         return "should have passed, but fell short"
     if control.must == "fail":
-        passed = all(cell.passed for cell in result.cells)
+        passed = all(cell.passing >= ours.needed for cell, ours in zip(result.cells, own.cells, strict=True))
         return f"should have failed, but {'passed too' if passed else 'came too near to passing'}"
     if control.must == "be_worse":
-        return f"should have done worse than {own}, unit by unit, but kept up with it too well"
+        return f"should have done worse than {own.label}, unit by unit, but kept up with it too well"
     return f"should have matched {control.to}, but differed from it"
 
 
@@ -102,11 +103,10 @@ def _passed_anyway(result: ControlResult) -> str:
     count = f"{cell.passing + cell.broken:,} of its {cell.units:,} units"
     if result.held:
         return f"only {count} in stratum {cell.stratum} {met}"
-    if cell.passing + cell.broken < cell.needed:
-        return f"{count} in stratum {cell.stratum} {met}, which is too many to be sure that it fails"
-    if len(result.cells) > 1:
-        return f"even in its weakest stratum, {cell.stratum}, {count} {met}, and {cell.needed:,} count as a pass"
-    return f"{count} {met}, and {cell.needed:,} count as a pass"
+    if not cell.needed:
+        return f"{count} {met}, and so few units cannot show that it fails"
+    lead = f"even in its weakest stratum, {cell.stratum}, " if len(result.cells) > 1 else ""
+    return f"{lead}{count} {met}, where at most {cell.needed - 1:,} may"
 
 
 def _compared(result: ControlResult) -> str:

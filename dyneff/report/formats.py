@@ -15,7 +15,7 @@ Style = Literal["markdown", "latex", "csv"]
 
 
 def claims_table(verdict: Verdict, style: Style, judgement: Judgement | None = None) -> str:
-    """`judgement` is of the verdict's own scores, where they are at hand."""
+    """`judgement` is of the scores that the report shows, where there are any."""
     return {"markdown": _markdown, "latex": _latex, "csv": _csv}[style](ClaimsTable(verdict, judgement))
 
 

@@ -28,7 +28,8 @@ _ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 
 
 def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(map(_sign, text)))
+    escaped = re.sub("-(?=-)", "-{}", "".join(map(_sign, text)))
+    return re.sub(r"(?<![^ (])-(?=\d+\.\d)", "$-$", escaped)
 
 
 def _sign(sign: str) -> str:

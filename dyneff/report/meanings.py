@@ -24,13 +24,17 @@ TABLE_WORDS = {
     "route": "one experimental condition",
     **_SHARED,
 }
-WORDS = {
+_WORDS = {
     "edit": "a change to the world at one moment, such as a push on an object, which leads to another future",
     "patch": "a change to the model's hidden state, meant to make it imagine the edited future without seeing the edit",
     "anchor": "the frame at which the edit is made, and from which the model imagines on by itself",
     "unit": "one trial: a history up to the anchor, an edit, and the true futures with and without it",
     "route": "one experimental condition: a way to put the edit into the model, or to leave it out",
     "carrier": "the directions of the hidden state in which a patch is made, and the rule that makes it",
+    "effect": "the difference between the future with an edit or a patch and the future without",
+    "factual error": "how far the model's future is from the true one when nothing is edited: the root mean square "
+    "error, with each field divided by its scale. An effect says little where this is large",
+    "scale": "the typical size of a field, by which its errors are divided so that fields can be compared",
     "rank": "the number of a carrier's directions",
     "split": "a set of units with one purpose, such as fitting, developing or confirming. No unit is in two",
     **_SHARED,
@@ -42,7 +46,19 @@ _METRICS = {
     "M3": "the root mean square error of the whole imagined future, with each field divided by its scale",
     "M4": "the largest error at the anchor among the fields that were not edited, each divided by its scale",
     "M5": "the largest breach of the world's own laws in the imagined future, in scaled units",
+    "recovery": "how much of the edit's true effect on the future the model reproduces: 1 less the distance between "
+    "its effect and the true one, over the size of the true one. Doing nothing scores 0, and a perfect patch 1",
+    "gain": "how far the model's effect goes in the direction of the true one. 0 is not at all, and 1 is just as far",
 }
+
+
+def words(protocol: Protocol) -> dict[str, str]:
+    found = dict(_WORDS)
+    if protocol.names("site"):
+        found["site"] = "the place in the model at which the hidden state is read and patched"
+    if protocol.names("beta"):
+        found["β"] = "the factor that a patch is multiplied by, which the protocol calls beta"
+    return found
 
 
 def routes(used: Collection[str]) -> dict[str, str]:
@@ -51,7 +67,10 @@ def routes(used: Collection[str]) -> dict[str, str]:
 
 def metric(protocol: Protocol, name: str) -> str:
     if name in protocol.metrics:
-        return f"the study's own metric, {show(protocol.metrics[name].plain())}"
+        use = protocol.metrics[name]
+        if kind := protocol.effect_kind(name):
+            return f"{_METRICS[kind]}. Here with {show(use.arguments)}" if use.arguments else _METRICS[kind]
+        return f"the study's own metric, {show(use.plain())}"
     return _METRICS[name]
 
 

@@ -5,42 +5,45 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from dyneff.core import table
-from dyneff.core.decisions import Cell, CheckpointResult, Trial, route_results
-from dyneff.core.series import SERIES_COLUMNS
+from dyneff.core.decisions import Cell, CheckpointResult, Estimate, Trial, route_results
+from dyneff.core.series import Series
 from dyneff.core.verdict import Verdict
 from dyneff.core.world import Array
-from dyneff.judge.evidence import Evidence
+from dyneff.judge.evidence import NO_ROWS, Evidence, by_series
 from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
-from dyneff.protocol.claims import Claim, SmallestOf
+from dyneff.protocol.claims import Claim, Control
 from dyneff.report.data import ReportData
-from dyneff.report.wording import by_role
-from dyneff.routes import CARRIER_ROUTES
-
-_UNEDITED = ("factual", "sham", "no_patch")
+from dyneff.report.wording import by_role, choice_name
+from dyneff.routes import CARRIER_ROUTES, FACTUAL, FULL_HIDDEN, NATIVE, NO_PATCH, ROUTES
 
 
 class StudyView:
     """A data's tables. Each is indexed once, and only if something reads it."""
 
     def __init__(self, data: ReportData) -> None:
-        self.protocol = data.protocol
-        self.tables, self.judgement = data.tables, data.judgement
+        self.protocol, self.tables, self.judgement = data.protocol, data.tables, data.judgement
+        self._series: dict[str, dict[Series, dict[str, Array]]] = {}
 
     @cached_property
     def evidence(self) -> Evidence:
         return evidence_of(self.protocol, self.tables)
 
-    @cached_property
-    def steps(self) -> dict[tuple[Any, ...], Array]:
-        return table.group(self.tables.get("steps", {}), (*SERIES_COLUMNS, "stratum"))
+    def series(self, name: str) -> dict[Series, dict[str, Array]]:
+        """A table's row numbers, by series and stratum."""
+        if name not in self._series:
+            self._series[name] = by_series(self.tables.get(name, {}))
+        return self._series[name]
 
     def select(self, name: str, /, **values: object) -> table.Table:
-        """The rows of a table that have these values."""
+        """The rows of a table that have these values. Results from before there were sites have no such column."""
         rows = self.tables.get(name, {})
-        for column, value in values.items() if rows else ():
-            rows = table.take(rows, rows[column] == value)
+        for column, value in values.items():
+            if rows and (column in rows or column != "site"):
+                rows = table.take(rows, rows[column] == value)
         return rows if table.size(rows) else {}
 
     @cached_property
@@ -57,13 +60,15 @@ class StudyView:
 
 
 class ClaimView:
+    """Routes are known by their labels."""
+
     def __init__(self, study: StudyView, name: str) -> None:
         self.study, self.protocol, self.name = study, study.protocol, name
         self.claim: Claim = study.protocol.claims[name]
         self.result = study.judgement.claims[name]
         self.controls = study.protocol.controls_of(self.claim)
         self.deciding = [i for i in sorted(self.result.deciding) if self.result.trials[i].complete]
-        """The trials at the deciding rank that have all their scores, in the protocol's order."""
+        """The trials of the deciding candidate that have all their scores, in the protocol's order."""
         self._scores: dict[tuple[int, tuple[str, ...]], TrialScores] = {}
 
     @property
@@ -71,23 +76,41 @@ class ClaimView:
         """The trial that the claim's reason speaks of, if it has all its scores."""
         return next((index for index in self.result.deciding[:1] if index in self.deciding), None)
 
-    def scores(self, index: int, routes: Sequence[str]) -> TrialScores:
-        """A trial's rows for its own route and these, which need not be among its controls."""
-        key = index, tuple(routes)
+    def controls_in(self, trial: Trial) -> list[Control]:
+        return self.controls if trial.controlled else []
+
+    def scores(self, index: int, labels: Sequence[str] = ()) -> TrialScores:
+        """A trial's rows for its own route and these. One that is no control is left out if it was not scored."""
+        key, trial = (index, tuple(labels)), self.result.trials[index]
         if key not in self._scores:
-            claim = self.claim.changed(controls=[], beside=list(routes))
+            controls = {each.label: each.plain() for each in self.controls_in(trial) if each.label in labels}
+            claim = self.claim.changed(
+                controls=list(controls.values()), beside=[label for label in labels if label not in controls]
+            )
             subset = claim.subsets[index % len(claim.subsets)]
-            rank = self.result.trials[index].rank
-            self._scores[key] = TrialScores(self.study.evidence, claim, rank, *subset)
+            self._scores[key] = TrialScores(self.study.evidence, claim, trial.choice, *subset)
         return self._scores[key]
+
+    def summed(self, name: str, index: int, label: str, stratum: str) -> table.Table:
+        """A route's rows on all checkpoints, from a table of sums. Those are kept by anchor, and by no finer subset."""
+        scores, rows = self.scores(index, [label]), self.study.tables.get(name, {})
+        if not rows or label not in scores.variants:
+            return {}
+        keys = (
+            Series(self.claim.panel, each, self.claim.split or "", scores.variants[label])
+            for each in scores.checkpoints
+        )
+        found = np.concatenate([self.study.series(name).get(key, {}).get(stratum, NO_ROWS) for key in keys])
+        anchors = scores.evidence.values("anchor", scores.rows(scores.checkpoints[0], label, stratum))
+        found = found[np.isin(rows["anchor"][found], anchors)]
+        return table.take(rows, found) if len(found) else {}
 
     @cached_property
     def baseline(self) -> str | None:
         """The route that does nothing, if it was scored on the deciding units."""
-        if self.protocol.table or self.claim.route in _UNEDITED or not self.deciding:
+        if self.protocol.table or ROUTES[self.claim.route].ideal == "nothing" or not self.deciding:
             return None
-        scored = all(not self.scores(index, ["no_patch"]).found.problems for index in self.deciding)
-        return "no_patch" if scored else None
+        return NO_PATCH if all(NO_PATCH in self.scores(i, [NO_PATCH]).variants for i in self.deciding) else None
 
     @property
     def patches(self) -> bool:
@@ -96,13 +119,25 @@ class ClaimView:
     @property
     def treatment(self) -> str:
         """What the claim's route does to the model, for a legend."""
-        if self.patches:
-            return "patched"
-        return "left alone" if self.claim.route in _UNEDITED else "shown the edit"
+        if self.patches or self.claim.route == FULL_HIDDEN:
+            return "patched at several steps" if self.result.held else "patched"
+        return "shown the edit" if self.claim.route == NATIVE else f"route {self.claim.route}"
 
     @property
-    def selects_rank(self) -> bool:
-        return isinstance(self.claim.rank, SmallestOf)
+    def picked(self) -> str:
+        """The patch in words, if this claim or an earlier one selected more of it than its rank."""
+        given = (self.claim.site, self.claim.carrier, self.claim.beta)
+        if not self.result.chosen or all(isinstance(each, str | float | int | None) for each in given):
+            return ""
+        return choice_name(self.result.trials[self.result.deciding[0]].choice)
+
+    @cached_property
+    def sizes(self) -> dict[str, Estimate]:
+        """How long the patch is, and how far from natural states it leads, where that was stored."""
+        if self.focus is None or self.protocol.table or not self.patches:
+            return {}
+        scores, names = self.scores(self.focus), ("patch_length", "patch_distance", "native_distance")
+        return {name: each for name in names if (each := scores.estimate(self.claim.route, name, np.nan))}
 
     @property
     def fails_on_controls(self) -> bool:
@@ -111,30 +146,42 @@ class ClaimView:
         enough = all(passing_cells(trial, self.claim.route) >= self.result.require for trial in trials)
         return self.result.outcome == "not_supported" and bool(trials) and enough
 
-    @property
+    @cached_property
     def beyond_the_model(self) -> bool:
         """Whether the model fails even when it is shown the edit, and by at least half as much as the patch does."""
-        if self.protocol.table or self.claim.route == "native" or self.result.outcome != "not_supported":
+        if self.protocol.table or self.claim.route in (NATIVE, FACTUAL) or self.result.outcome != "not_supported":
             return False
-        trials = [trial for index in self.deciding if (trial := self.result.trials[index]).outcome == "not_supported"]
-        return bool(trials) and all(
-            "native" in route_results(trial.checkpoints[0])
-            and passing_cells(trial, "native") < self.result.require
-            and 0 < _shortfall(trial, self.claim.route) <= 2 * _shortfall(trial, "native")
-            for trial in trials
+        failed = [index for index in self.deciding if self.result.trials[index].outcome == "not_supported"]
+        return bool(failed) and all(self._native_fails_too(self.scores(index)) for index in failed)
+
+    def _native_fails_too(self, scores: TrialScores) -> bool:
+        if NATIVE not in scores.variants:
+            return False
+        own, native = (
+            [scores.cells(each, route) for each in scores.checkpoints] for route in (self.claim.route, NATIVE)
         )
+        passing = sum(all(cell.passed for cell in cells) for cells in native)
+        return passing < self.result.require and 0 < _shortfall(own) <= 2 * _shortfall(native)
 
     @property
     def negatives(self) -> list[str]:
         """The routes that the claim's own must beat."""
-        return list(dict.fromkeys(each.route for each in self.controls if each.must in ("fail", "be_worse")))
+        return list(dict.fromkeys(each.label for each in self.controls if each.must in ("fail", "be_worse")))
 
     @cached_property
     def rivals(self) -> list[str]:
         """The claim's routes whose coverage is worth drawing beside its own."""
-        routes = [control.route for control in self.controls if control.must == "fail"]
-        routes += [control.route for control in self.controls if control.route == self.baseline]
-        return [name for name in dict.fromkeys((*routes, *self.claim.beside)) if name != self.claim.route]
+        routes = [control.label for control in self.controls if control.must == "fail"]
+        routes += [control.label for control in self.controls if control.label == self.baseline]
+        return self.scored([*routes, *self.claim.beside])
+
+    def scored(self, labels: Sequence[str]) -> list[str]:
+        """Those of the claim's other routes that the deciding trials have results for."""
+        trials = [self.result.trials[index] for index in self.deciding]
+        found = [{*route_results(trial.checkpoints[0]), *trial.recovery} for trial in trials]
+        return [
+            name for name in dict.fromkeys(labels) if name != self.claim.route and all(name in each for each in found)
+        ]
 
 
 def claim_views(study: StudyView, verdict: Verdict) -> list[ClaimView]:
@@ -158,7 +205,6 @@ def telling_checkpoint(trial: Trial) -> CheckpointResult:
     return min(trial.checkpoints, key=lambda result: result.passed)
 
 
-def _shortfall(trial: Trial, route: str) -> int:
+def _shortfall(checkpoints: Sequence[Sequence[Cell]]) -> int:
     """The units that a route lacks, over all its cells."""
-    cells = (cell for each in trial.checkpoints for cell in route_results(each)[route].cells)
-    return sum(max(0, cell.needed - cell.passing) for cell in cells)
+    return sum(max(0, cell.needed - cell.passing) for cells in checkpoints for cell in cells)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 from dyneff.core.decisions import ClaimSummary, Role, Trial
-from dyneff.core.series import describe
+from dyneff.core.series import Choice, describe
 from dyneff.core.verdict import Summary, Verdict, words
-from dyneff.protocol.claims import Control
+from dyneff.protocol.claims import Claim, Control
+from dyneff.protocol.model import Protocol
 
+COVERAGE = "of the last checkpoint that the claim needs, in its weakest stratum"
 STANDINGS = {
     "preregistered": "The rules were frozen before this workspace stored any confirmation score.",
     "self_reported": "The rules were frozen, but the scores rest on the author's word.",
@@ -50,16 +52,57 @@ def duty(control: Control) -> str:
     return f"must {control.must}"
 
 
+def choice_name(choice: Choice) -> str:
+    named = {"site": choice.site, "carrier": choice.carrier, "rank": choice.rank}
+    parts = [f"{key} {value}" for key, value in named.items() if value]
+    return ", ".join(parts if choice.beta == 1 else [*parts, f"β {choice.beta:g}"])
+
+
 def trial_name(trial: Trial) -> str:
-    """Blank for a claim's only trial, if it has no rank."""
-    parts = [f"rank {trial.rank}" if trial.rank else "", describe(trial.where)]
+    """Blank for a claim's only trial, if it has no patch."""
+    parts = [choice_name(trial.choice), describe(trial.where)]
     parts.append(f"fitted on {trial.fitted_on}" if trial.fitted_on else "")
     return ", ".join(filter(None, parts))
 
 
+def bounds(least: float | None, most: float | None) -> str:
+    if least is not None and most is not None:
+        return f"{number(least)} to {number(most)}"
+    return f"≤ {number(most)}" if least is None else f"≥ {number(least)}"
+
+
+def limits(protocol: Protocol, claim: Claim) -> dict[tuple[tuple[str, str], ...], list[str]]:
+    """Each set of thresholds in words, with the strata that have it."""
+    found: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for stratum in protocol.strata_of(claim):
+        ranges = protocol.limits(claim, stratum, claim.route).items()
+        found.setdefault(tuple((name, bounds(each.min, each.max)) for name, each in ranges), []).append(stratum)
+    return found
+
+
+def error_bound(protocol: Protocol) -> str:
+    """What the rules promise about a false "supported", in plain words."""
+    if not protocol.confirmatory:
+        return ""
+    if protocol.confidence == "none":
+        return "Plain counts decide, so the chance of passing by luck has no bound."
+    return (
+        "If a confirmatory claim is false of these checkpoints, luck in the draw of units gets it supported "
+        f"at most {percent(1 - protocol.confidence)} of the time."
+    )
+
+
 def place(trial: Trial) -> str:
     """The sentence that starts a caption."""
-    return f"At {name}. " if (name := trial_name(trial)) else ""
+    return f"With {name}. " if (name := trial_name(trial)) else ""
+
+
+def summed_over(trial: Trial) -> str:
+    """What a figure of sums covers. They are stored for each anchor, and for no finer subset."""
+    if set(trial.where) <= {"anchor"}:
+        return f"{place(trial)}Over the finite units of all checkpoints."
+    subsets = f"every subset that shares an anchor with {describe(trial.where)}"
+    return f"{place(trial.changed(where={}))}Over the finite units of all checkpoints, of {subsets}."
 
 
 def joined(names: Sequence[str]) -> str:

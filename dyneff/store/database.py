@@ -96,18 +96,21 @@ def decision_tables(judgement: Judgement) -> Tables:
         return np.nan if value is None else value
 
     for name, claim in judgement.claims.items():
-        rows["claims"].append({"claim": name, **claim.summary().plain(), "selected": claim.selected or 0})
+        summary = claim.model_dump(include={"role", "outcome", "passing", "reason"})
+        effect = {"units": claim.units or 0, "recovery": claim.recovery.median if claim.recovery else np.nan}
+        rows["claims"].append({"claim": name, "selected": claim.selected or 0} | summary | effect)
         for trial in claim.trials:
             for result in trial.checkpoints:
                 key = {"claim": name, "rank": trial.rank or 0, "subset": describe(trial.where)}
                 key |= {"fitted_on": trial.fitted_on, "checkpoint": result.checkpoint}
+                key |= {"site": trial.site, "carrier": trial.carrier, "beta": trial.beta}
                 for route, each in route_results(result).items():
                     rows["cells"] += [
                         key | {"route": route, "coverage": cell.coverage} | cell.model_dump(include=_CELL)
                         for cell in each.cells
                     ]
                 for control in result.controls:
-                    route_key = key | {"route": control.variant.route}
+                    route_key = key | {"route": control.label}
                     said = control.model_dump(include={"must", "held", "reason"})
                     rows["controls"].append(route_key | said | {"gap": number(control.gap)})
                     for pairing in control.pairings:

@@ -41,9 +41,16 @@ class JobStore:
         self.folder = folder / "jobs"
         paths = (path for each in reversed(earlier) for path in (each / "jobs").glob("[!.]*.npz"))
         self.paths = {path.name.split(".")[0]: path for path in paths}
+        self._by_start: dict[str, list[str]] = {}
+        for key in sorted(self.paths):
+            self._by_start.setdefault(key.partition("-")[0], []).append(key)
 
     def __contains__(self, key: str) -> bool:
         return key in self.paths
+
+    def starting(self, start: str) -> list[str]:
+        """The keys of the form `START-…`."""
+        return self._by_start.get(start, [])
 
     def load(self, key: str) -> Tables:
         path = self.paths[key]

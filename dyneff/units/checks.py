@@ -3,11 +3,30 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dyneff.core.errors import InputError, suggest
+from dyneff.core.world import World, outputs_of
 from dyneff.protocol.model import Protocol
 from dyneff.units.source import Source
 from dyneff.units.units import Units
 
 REPLAY_TOLERANCE = 2e-5
+
+
+def require_names(world: World, protocol: Protocol) -> None:
+    fields = list(getattr(world, "fields", ()))
+    if not fields or any(len(set(names)) < len(names) for names in (fields, outputs_of(world))):
+        raise InputError(
+            "world: give the World `fields`, a list of distinct names, and distinct `outputs` if it has any"
+        )
+    named = [(f"edits.{name}.fields", edit.fields, fields) for name, edit in protocol.edits.items()]
+    named.append(("the world's periods", tuple(world.periods), [*fields, *outputs_of(world)]))
+    if problems := [
+        f'{label}: "{name}" is not a field of the world {suggest(name, known)}'
+        for label, names, known in named
+        for name in names
+        if name not in known
+    ]:
+        raise InputError(*problems)
 
 
 def check_row(name: str, passed: bool, detail: str, split: str) -> dict[str, Any]:

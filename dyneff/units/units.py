@@ -1,5 +1,6 @@
 """Units: a history, an edit, and the factual and edited futures."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,8 @@ from dyneff.core import table
 from dyneff.core.errors import InputError, suggest
 from dyneff.core.noise import Keys, normal
 from dyneff.core.world import Array, World, simulate
-from dyneff.protocol.setup import Edit, Range
+from dyneff.protocol.setup import Edit
+from dyneff.protocol.values import Range
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Units:
     factual: Array
     edited: Array
     actions: Array | None
+    lead: int = 0
+    """Frames beyond the horizon, for a panel that decodes the next frame."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -45,7 +49,16 @@ class Units:
 
     @property
     def horizon(self) -> int:
-        return int(self.factual.shape[1]) - 1 - self.anchor
+        return int(self.factual.shape[1]) - 1 - self.anchor - self.lead
+
+    @property
+    def histories(self) -> list[str]:
+        """What no other split may have too: each unit's fingerprint, and its group if it has one."""
+        return [*self.roster["fingerprint"], *(f"group {name}" for name in self.roster.get("group", ()))]
+
+    def future(self, states: Array, lead: int) -> Array:
+        """The frames [unit, horizon + 1, ...] that a panel with this `lead` decodes."""
+        return states[:, self.anchor + lead : self.anchor + lead + self.horizon + 1]
 
     def batches(self, size: int) -> list["Units"]:
         return [self[start : start + size] for start in range(0, len(self), size)]
@@ -54,6 +67,12 @@ class Units:
         """Observations of one frame of a branch. Every branch gets the same noise."""
         noise = normal(self.keys, f"observation {frame}", world.noise_size)
         return np.asarray(world.observe(states[:, frame].copy(), noise))
+
+
+def fingerprints(histories: Array) -> Array:
+    """A unit is its history, whatever is edited. Single precision hides the bits that machines vary."""
+    rows = histories.astype("<f4").reshape(len(histories), -1) + 0
+    return np.array([hashlib.blake2b(row.tobytes(), digest_size=8).hexdigest() for row in rows], dtype=object)
 
 
 def branch(world: World, factual: Array, request: Array, actions: Array | None, frame: int) -> Array:
@@ -67,8 +86,8 @@ def matches(features: Mapping[str, Array], where: Mapping[str, bool | float | Ra
     """Which of `count` units meet every condition."""
     keep = np.ones(count, dtype=bool)
     for name, wanted in where.items():
-        if name not in features:
-            known = set(features) - {"unit", "stratum", "fingerprint", "split"}
+        if name not in features or features[name].dtype == object:
+            known = (key for key, values in features.items() if values.dtype != object and key[0] != "~")
             raise InputError(f'"{name}" is not a unit feature {suggest(name, known)}')
         if isinstance(wanted, Range):
             keep &= features[name] >= (-np.inf if wanted.min is None else wanted.min)

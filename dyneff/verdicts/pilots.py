@@ -9,7 +9,7 @@ from dyneff.core.table import Tables
 from dyneff.core.text import moment
 from dyneff.core.verdict import Caveat, Verdict, words
 from dyneff.judge.claims import judge
-from dyneff.protocol.claims import RankFrom
+from dyneff.protocol.claims import sources_of
 from dyneff.protocol.model import Protocol
 from dyneff.registry.binding import Attempt, attempts_in
 from dyneff.registry.ledger import read_stored
@@ -132,7 +132,7 @@ def piloted(protocol: Protocol) -> Protocol:
     diagnostics = {
         name: each.plain()
         for name, each in protocol.diagnostics.items()
-        if each.split not in spared and (not isinstance(each.rank, RankFrom) or each.rank.source in claims)
+        if each.split not in spared and all(source in claims for source in sources_of(each))
     }
     splits = {name: each.plain() for name, each in protocol.splits.items() if name not in spared}
     return protocol.changed(claims=claims, diagnostics=diagnostics, splits=splits)

@@ -41,3 +41,8 @@ def take_step(model: LoadedModel, before: State, frame: Frame, sites: Mapping[st
         readers = {name: stack.enter_context(site.reading()) for name, site in sites.items()}
         after = model.step(model.copy(before), frame)
     return Step(before, frame, after, {name: read(after) for name, read in readers.items()})
+
+
+def change(vector: Tensor, start: Tensor) -> Tensor:
+    """vector - start, and 0 where they are the same, as they are at the infinities of a mask."""
+    return (vector - start).masked_fill_(vector == start, 0)

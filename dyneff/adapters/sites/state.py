@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 
 from torch import Tensor
 
-from dyneff.adapters.model import LoadedModel
+from dyneff.adapters.model import LoadedModel, seed_generators
 from dyneff.adapters.sites.site import Site, Step
-from dyneff.adapters.tree import flatten, float_leaves, map_leaves
-from dyneff.core.errors import InputError, suggest
+from dyneff.adapters.tree import flatten, map_leaves, named_leaves
+from dyneff.core.errors import InputError
 from dyneff.core.model import State
 
 
@@ -26,7 +26,10 @@ class StateSite(Site):
     def write(self, step: Step, vector: Tensor) -> State:
         # The copy comes first, since a tensor that is part of a graph cannot be deep-copied.
         state, module = self.put(self.model.copy(step.after), vector.clone()), self.model.module
-        return module.redraw(state, step.frame.noise) if hasattr(module, "redraw") else state
+        if not hasattr(module, "redraw"):
+            return state
+        seed_generators(step.frame.seed, self.model.device)
+        return module.redraw(state, None if step.frame.noise is None else step.frame.noise.clone())
 
 
 class Leaves(StateSite):
@@ -34,18 +37,11 @@ class Leaves(StateSite):
         super().__init__(model)
         self.names = names
 
-    def _leaves(self, state: State) -> dict[str, Tensor]:
-        found = float_leaves(state)
-        for name in self.names or ():
-            if name not in found:
-                raise InputError(f'site: the model\'s state has no float leaf "{name}" {suggest(name, found)}')
-        return {name: found[name] for name in self.names or found}
-
     def read(self, state: State) -> Tensor:
-        return flatten(self._leaves(state))
+        return flatten(named_leaves(state, self.names, "site"))
 
     def put(self, state: State, vector: Tensor) -> State:
-        site = self._leaves(state)
+        site = named_leaves(state, self.names, "site")
         parts = dict(zip(site, vector.split([leaf[0].numel() for leaf in site.values()], dim=1), strict=True))
         return map_leaves(
             lambda name, leaf: parts[name].reshape(leaf.shape).to(leaf.dtype) if name in parts else leaf, state

@@ -1,18 +1,24 @@
 """A figure's panels and keys as drawings. The page lays them out with CSS, and a file on one sheet."""
 
+from collections.abc import Sequence
+
 from dyneff.report.drawing.arena import draw_arena
 from dyneff.report.drawing.canvas import COLOURS, Canvas, fit, width_of
 from dyneff.report.drawing.grid import draw_grid
 from dyneff.report.drawing.plot import draw_plot
-from dyneff.report.drawing.shapes import Arena, Figure, Grid, Key, Panel, Plot
+from dyneff.report.drawing.shapes import Arena, Figure, Grid, Key, Panel, Plot, Strips
 from dyneff.report.drawing.strips import draw_strips
 
 MARGIN, GAP, KEY_HEIGHT = 6, 12, 16
 
 
-def draw_panel(panel: Panel) -> Canvas:
+def draw_panels(panels: Sequence[Panel]) -> list[Canvas]:
+    return [_draw_panel(panel, alone=len(panels) == 1) for panel in panels]
+
+
+def _draw_panel(panel: Panel, alone: bool) -> Canvas:
     if isinstance(panel, Plot):
-        return draw_plot(panel)
+        return draw_plot(panel, alone)
     if isinstance(panel, Arena):
         return draw_arena(panel)
     if isinstance(panel, Grid):
@@ -30,7 +36,7 @@ def draw_key(key: Key) -> Canvas:
 
 def draw_sheet(figure: Figure) -> str:
     """A whole SVG file. Its title and caption are metadata, since a paper sets its own."""
-    panels = [draw_panel(panel) for panel in figure.panels]
+    panels = draw_panels(figure.panels)
     columns = 2 if len(panels) in (2, 4) and figure.layout != "thirds" else min(3, len(panels))
     column = max(panel.width for panel in panels) + GAP
     sheet = Canvas(columns * column - GAP + 2 * MARGIN, 0)
@@ -42,7 +48,9 @@ def draw_sheet(figure: Figure) -> str:
         row = panels[start : start + columns]
         height = max(panel.height for panel in row)
         for place, panel in enumerate(row):
-            sheet.place(panel, MARGIN + place * column, y + height - panel.height)
+            # Rows are read from the top, and plots share their bottom axis.
+            drop = 0 if isinstance(figure.panels[0], Strips | Grid) else height - panel.height
+            sheet.place(panel, MARGIN + place * column, y + drop)
         y += height + GAP
     sheet.height = y - GAP + MARGIN
     return sheet.svg(figure.title, xmlns="http://www.w3.org/2000/svg") + "\n"

@@ -2,13 +2,15 @@
 
 from dyneff.report.drawing.canvas import Canvas, fit, width_of
 from dyneff.report.drawing.shapes import OWN, Grid
+from dyneff.report.wording import percent
 
 TILE_WIDTH, TILE_HEIGHT, LEAST_WIDTH = 46, 32, 260
 
 
 def draw_grid(grid: Grid) -> Canvas:
     rows = list(dict.fromkeys(tile.row for tile in grid.tiles))
-    columns = list(dict.fromkeys(tile.column for tile in grid.tiles))
+    # Columns are whole numbers, after a word for none.
+    columns = sorted({tile.column for tile in grid.tiles}, key=lambda name: int(name) if name.isdigit() else 0)
     left = 8 + min(max(map(width_of, (*rows, grid.rows))), 90)
     width = min(max(TILE_WIDTH, (LEAST_WIDTH - left - 2) / len(columns)), 2 * TILE_WIDTH)
     canvas = Canvas(max(left + width * len(columns) + 2, LEAST_WIDTH), 0)
@@ -22,8 +24,9 @@ def draw_grid(grid: Grid) -> Canvas:
         if tile.chosen:
             canvas.add("rect", canvas.group("ink"), stroke="currentColor", stroke_width=2, **box)
         weight = "bold" if tile.passed else "normal"
-        canvas.write("ink", [(x + width / 2, y + 10, f"{tile.share:.0%}")], "middle", font_weight=weight)
-        canvas.write("ink", [(x + width / 2, y + 22, fit(tile.text, width))], "middle", font_size=9.5)
+        middle, under = x + width / 2, "" if tile.recovery is None else f"{tile.recovery:z.2f}"
+        canvas.write("ink", [(middle, y + (10 if under else 16), percent(tile.share))], "middle", font_weight=weight)
+        canvas.write("ink", [(middle, y + 22, fit(under, width))], "middle", font_size=9.5)
     names = [(0.0, top + TILE_HEIGHT * (at + 0.5), fit(name, left - 8)) for at, name in enumerate(rows)]
     canvas.write("ink", names)
     names = [(left + width * (at + 0.5), bottom + 9, fit(name, width - 2)) for at, name in enumerate(columns)]

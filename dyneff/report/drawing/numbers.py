@@ -56,7 +56,9 @@ def _of_arena(arena: Arena) -> Numbers:
 def _of_grid(grid: Grid) -> Numbers:
     for tile in grid.tiles:
         named = {"member": tile.row, "x_name": grid.columns, "x": tile.column, "passed": tile.passed}
-        yield {**named, "series": grid.rows, "y_name": grid.value, "y": tile.share}
+        yield {**named, "series": grid.rows, "y_name": "coverage", "y": tile.share}
+        if tile.recovery is not None:
+            yield {**named, "series": grid.rows, "y_name": "median recovery", "y": tile.recovery}
 
 
 def _of_strips(strips: Strips) -> Numbers:

@@ -3,13 +3,13 @@
 from dyneff.report.drawing.canvas import LEADING, Canvas, Place, fit, known, path, rules, width_of
 from dyneff.report.drawing.shapes import OWN, Plot, Point
 
-WIDTH, HEIGHT = 260, 140
+WIDTH, WIDTH_ALONE, HEIGHT = 260, 420, 140
 
 
-def draw_plot(plot: Plot) -> Canvas:
-    canvas = Canvas(WIDTH, 0)
+def draw_plot(plot: Plot, alone: bool) -> Canvas:
+    canvas = Canvas(WIDTH_ALONE if alone else WIDTH, 0)
     left = 22 + min(max(24, *(width_of(tick.label) for tick in plot.y.ticks), 0), 70)
-    right, top = WIDTH - 10, canvas.heading(plot.title, plot.note, x=4) + 9
+    right, top = canvas.width - 10, canvas.heading(plot.title, plot.note, x=4) + 9
     bottom = top + HEIGHT
 
     def across(value: float) -> float:

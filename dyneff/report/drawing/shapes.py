@@ -89,20 +89,19 @@ class Tile(NamedTuple):
     row: str
     column: str
     share: float
-    text: str
+    recovery: float | None
     passed: bool
     chosen: bool
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A share for each row and column, as the depth of a colour and as a number."""
+    """A coverage for each row and column, as the depth of a colour and as a number."""
 
     title: str
     rows: str
     columns: str
-    value: str
-    """These three name what they are."""
+    """These two name what they are."""
     tiles: Sequence[Tile]
 
 

@@ -9,7 +9,7 @@ WIDTH, LANE = 420, 8
 def draw_strips(strips: Strips) -> Canvas:
     canvas = Canvas(WIDTH, 0)
     labels = [wrap(row.label, 140, 3) for row in strips.rows]
-    texts = [fit(row.text, 110) for row in strips.rows]
+    texts = [fit(row.text, 125) for row in strips.rows]
     signs = 14 if any(row.passed is not None for row in strips.rows) else 0
     left = 12 + max(width_of(line) for lines in labels for line in (*lines, " "))
     right = WIDTH - 14 - signs - max(map(width_of, texts))

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from dyneff.core.decisions import WORST_FIRST
 from dyneff.report.doubts import Doubt
 from dyneff.report.drawing.shapes import Figure
-from dyneff.report.figures import coverage, errors, paired, trajectories
+from dyneff.report.figures import coverage, effects, errors, paired, scans, scores, trajectories
 from dyneff.report.figures.diagnostics import diagnostic, spectrum
 from dyneff.report.figures.idle import beside_idle
 from dyneff.report.views import ClaimView, StudyView
@@ -19,15 +19,22 @@ Drawing = TypeVar("Drawing")
 
 
 def _spectrum(view: ClaimView) -> Figure | None:
-    if not view.selects_rank or view.claim.carrier not in view.protocol.carriers:
+    if view.claim.selects != ["rank"] or view.protocol.table or not view.result.trials:
         return None
-    return spectrum(view.study, view.claim.panel, view.claim.carrier or "", view.result.selected)
+    return spectrum(view.study, view.claim.panel, view.result.trials[0].choice._replace(rank=view.result.selected))
 
 
 _OF_A_CLAIM: dict[str, Callable[[ClaimView], Figure | None]] = {
+    "effect": effects.over_time,
+    "recovery": scans.by_route,
+    "scan": scans.scan,
+    "methods": scans.methods,
     "ranks": coverage.by_rank,
     "coverage": coverage.by_checkpoint,
     "subsets": coverage.by_subset,
+    "metrics": scores.by_metric,
+    "effect-by-field": effects.by_field,
+    "naturalness": effects.naturalness,
     "errors": errors.by_step,
     "edit-sizes": errors.by_amplitude,
     "wins": paired.wins,
@@ -44,10 +51,11 @@ def of_claim(view: ClaimView, doubt: Doubt | None) -> dict[str, Maker]:
 
 
 def by_interest(views: Sequence[ClaimView]) -> list[ClaimView]:
-    """Claims that give the outcome come first. Among them those about a patch do, and then the worst."""
+    """Claims that give the outcome come first. Among them those about a patch do, then the worst, then the controlled."""
 
-    def place(view: ClaimView) -> tuple[bool, bool, int]:
-        return view.result.role != "confirmatory", not view.patches, WORST_FIRST.index(view.result.outcome)
+    def place(view: ClaimView) -> tuple[bool, bool, int, bool]:
+        outcome = WORST_FIRST.index(view.result.outcome)
+        return view.result.role != "confirmatory", not view.patches, outcome, not view.negatives
 
     return sorted(views, key=place)
 

@@ -20,7 +20,7 @@ def _keys(view: ClaimView, line: bool) -> list[Key]:
 
 
 def _level(trials: Sequence[Trial]) -> str:
-    counts = {(cell.needed, cell.units) for trial in trials for cell in _cells(trial).values()}
+    counts = {(cell.needed, cell.units) for trial in trials for cell in trial.checkpoints[0].cells}
     if len(counts) > 1:
         return "The solid line is the share that a cell needs."
     ((needed, units),) = counts
@@ -51,9 +51,10 @@ def _sweep(
     for x, trials in enumerate(stops):
         cells = [_cells(trial) for trial in trials]
         for key in (key for key in cells[0] if key[1] in routes):
-            here = [each[key] for each in cells]
+            here = [each[key] for each in cells if key in each]
             point = Point(x, min(cell.coverage for cell in here), all(cell.passed for cell in here))
-            levels.setdefault(key[0], {})[x] = max(map(share_needed, here))
+            if key[1] == view.claim.route:
+                levels.setdefault(key[0], {})[x] = max(map(share_needed, here))
             points.setdefault(key, []).append(point)
     under = [f"{min(trial.passing for trial in trials)}/{view.result.checkpoints}" for trials in stops]
     across = axes.categories(f"{label}, and checkpoints that pass", names, under)
@@ -78,7 +79,7 @@ def _undone(view: ClaimView, trial: Trial) -> bool:
 
 
 def by_rank(view: ClaimView) -> Figure | None:
-    if not view.selects_rank:
+    if view.claim.selects != ["rank"]:
         return None
     grouped = {rank: list(trials) for rank, trials in groupby(view.result.trials, key=lambda each: each.rank)}
     ranks = [rank for rank, trials in grouped.items() if all(trial.complete for trial in trials)]
@@ -135,7 +136,8 @@ def by_checkpoint(view: ClaimView) -> Figure | None:
         for cell in result.cells:
             keys = [(cell.stratum, route, result.checkpoint) for route in (view.claim.route, *view.rivals)]
             marks = [_mark(view, key, cells[key])._replace(interval=cells[key].interval) for key in keys]
-            label, text = f"{result.checkpoint}, {cell.stratum}", f"{cell.passing:,} of {cell.units:,}"
+            label = f"{result.checkpoint}, {cell.stratum}" if len(result.cells) > 1 else result.checkpoint
+            text = f"{cell.passing:,} of {cell.units:,}"
             rows.append(Row(label, marks, text, cell.passed, [share_needed(cell)]))
     caption = f"{place(trial)}Bars are 95% Wilson intervals. {_level([trial])}"
     title = "Coverage by checkpoint and stratum"

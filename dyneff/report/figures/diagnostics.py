@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from dyneff.core import table
-from dyneff.core.series import Variant
+from dyneff.core.series import Choice
 from dyneff.core.world import Array
 from dyneff.judge.cells import median_of
-from dyneff.judge.claims import selected_ranks
+from dyneff.judge.claims import choices_made
 from dyneff.protocol.claims import Diagnostic
-from dyneff.protocol.setup import Borrowed
-from dyneff.protocol.variants import claim_ranks
+from dyneff.protocol.patches import Borrowed
+from dyneff.protocol.variants import candidates, variant_of
 from dyneff.report.drawing import axes
 from dyneff.report.drawing.shapes import OWN, PENS, Figure, Key, Line, Mark, Plot, Point, Row, Strips, thinned
 from dyneff.report.views import StudyView
-from dyneff.report.wording import number, percent
+from dyneff.report.wording import choice_name, number, percent
 
 Curves = Mapping[str, list[Point]]
 _BROKEN = "A value that is not finite counts against the median."
@@ -24,18 +24,18 @@ _BROKEN = "A value that is not finite counts against the median."
 
 def diagnostic(study: StudyView, name: str) -> Figure:
     item = study.protocol.diagnostics[name]
-    rank = next(iter(claim_ranks(item, selected_ranks(study.judgement.claims))), None)
-    setting = f"Panel {item.panel}, split {item.split}, {item.route} at rank {rank} of carrier {item.carrier}."
+    if not (choices := candidates(study.protocol, item, choices_made(study.judgement.claims))):
+        return Figure(name, "Not measured. The claim that it takes its patch from selected none.", [])
+    setting = f"Panel {item.panel}, split {item.split}, {item.route} with {choice_name(choices[0])}."
     figure = None
     if item.kind == "spectrum":
-        figure = spectrum(study, item.panel, item.carrier)
-    elif item.kind == "sweep" and rank:
-        figure = _sweep(study, item, rank, setting)
+        figure = spectrum(study, item.panel, choices[0])
+    elif item.kind == "sweep":
+        figure = _sweep(study, item, choices[0], setting)
     elif rows := study.select("measures", diagnostic=name):
         figure = _closure(rows, setting) if item.kind == "closure" else _single(rows, item.kind, setting)
     if figure is None:
-        why = "The claim that it takes its rank from selected none." if item.rank and not rank else ""
-        return Figure(name, f"Not measured. {why}", [])
+        return Figure(name, "Not measured.", [])
     return replace(figure, title=f"{name}: {figure.title}")
 
 
@@ -57,10 +57,11 @@ def _shares(curves: Curves, name: str, stops: list[int]) -> list[list[str]]:
     return [["Checkpoint", *(f"{name} {stop}" for stop in stops)], *rows]
 
 
-def spectrum(study: StudyView, panel: str, carrier: str, chosen: int | None = None) -> Figure | None:
+def spectrum(study: StudyView, panel: str, choice: Choice) -> Figure | None:
+    carrier, chosen = choice.carrier, choice.rank
     basis = study.protocol.carriers[carrier].basis
     source = basis.of if isinstance(basis, Borrowed) else carrier
-    if not (rows := study.select("spectrum", panel=panel, carrier=source, fitted_on="")):
+    if not (rows := study.select("spectrum", panel=panel, carrier=source, fitted_on="", site=choice.site)):
         return None
     curves: dict[str, list[Point]] = {}
     for (checkpoint, rank), each in table.group(rows, ["checkpoint", "rank"]).items():
@@ -78,8 +79,8 @@ def spectrum(study: StudyView, panel: str, carrier: str, chosen: int | None = No
     )
 
 
-def _sweep(study: StudyView, item: Diagnostic, rank: int, setting: str) -> Figure | None:
-    variant = Variant(item.route, carrier=item.carrier, rank=rank)._asdict()
+def _sweep(study: StudyView, item: Diagnostic, choice: Choice, setting: str) -> Figure | None:
+    variant = variant_of(study.protocol, item.route, item.route, choice, {})._asdict()
     del variant["beta"]
     if not (rows := study.select("scores", rank=variant.pop("rank"), split=item.split, panel=item.panel, **variant)):
         return None
@@ -88,12 +89,13 @@ def _sweep(study: StudyView, item: Diagnostic, rank: int, setting: str) -> Figur
     plots, curves = [], dict[str, list[Point]]()
     for metric in metrics if groups else ():
         values, curves = np.where(rows["eligible"] == 1, rows[metric], np.nan), {}
+        broken_as = -np.inf if study.protocol.effect_kind(metric) else np.inf
         for (checkpoint, beta), each in groups.items():
-            curves.setdefault(checkpoint, []).append(Point(beta, _median(values[each], np.inf)))
+            curves.setdefault(checkpoint, []).append(Point(beta, _median(values[each], broken_as)))
         up = axes.linear(f"median {metric}", [0, *(p.y for points in curves.values() for p in points)])
         plots.append(Plot("", axes.linear("β, the scale of the patch", item.betas), up, _lines(curves, True)))
     caption = f"{setting} All strata together. At β = 0 nothing is added, and at 1 the whole patch. {_BROKEN}"
-    return Figure("Error as the patch is scaled", caption, plots, _keys(curves), "wide") if plots else None
+    return Figure("The judged metrics as the patch is scaled", caption, plots, _keys(curves), "wide") if plots else None
 
 
 def _closure(rows: table.Table, setting: str) -> Figure:

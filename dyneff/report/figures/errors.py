@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from dyneff.core.series import Series, describe
+from dyneff.core.table import Table
 from dyneff.core.world import Array
 from dyneff.report.drawing import axes
 from dyneff.report.drawing.shapes import Figure, Key, Line, Plot, Point, thinned
 from dyneff.report.figures.pens import pen_of
-from dyneff.report.views import ClaimView
-from dyneff.report.wording import number, percent, place
+from dyneff.report.views import ClaimView, share_needed
+from dyneff.report.wording import number, summed_over
 
 MOST_AMPLITUDES = 8
 
@@ -32,14 +32,15 @@ def by_amplitude(view: ClaimView) -> Figure | None:
         points[key] = [Point(x, float(passes[bins == x].mean())) for x in range(len(tops)) if x in bins]
     binned = len(tops) < len(sizes)
     across = axes.categories("size of the edit", [f"≤{number(top)}" if binned else number(top) for top in tops])
-    up = axes.shares("units that pass", [view.protocol.coverage, *(p.y for ps in points.values() for p in ps)])
-    needed = [view.protocol.coverage] * len(tops)
+    needed = {cell.stratum: share_needed(cell) for cell in view.result.trials[view.deciding[0]].checkpoints[0].cells}
+    up = axes.shares("units that pass", [*needed.values(), *(p.y for ps in points.values() for p in ps)])
     plots = [
-        Plot(name, across, up, [Line(pen_of(view, r), points[name, r], r) for r in routes], needed) for name in strata
+        Plot(name, across, up, [Line(pen_of(view, r), points[name, r], r) for r in routes], [needed[name]] * len(tops))
+        for name in strata
     ]
     caption = "All checkpoints and subsets together" if len(view.deciding) > 1 else "All checkpoints together"
     caption += f", in {len(tops)} bins. " if binned else ". "
-    caption += f"Where {view.baseline} reaches {percent(view.protocol.coverage)}, the "
+    caption += f"Where {view.baseline} reaches the solid line, the "
     caption += "thresholds cannot tell an edit of that size from no edit."
     keys = [Key(pen_of(view, route), route) for route in reversed(routes)]
     return Figure("Coverage by size of edit, beside doing nothing", caption, plots, keys)
@@ -52,20 +53,21 @@ def _passes(view: ClaimView, stratum: str, route: str) -> tuple[Array, Array]:
         scores = view.scores(index, [view.baseline or ""])
         for checkpoint in view.protocol.panels[view.claim.panel].checkpoints:
             amplitudes.append(scores.evidence.values("amplitude", scores.rows(checkpoint, route, stratum)))
-            passes.append(scores.sample(checkpoint, route, stratum).passes(scores.thresholds[stratum]))
+            passes.append(
+                scores.sample(checkpoint, route, stratum).passes(view.protocol.limits(view.claim, stratum, route))
+            )
     return np.concatenate(amplitudes), np.concatenate(passes)
 
 
 def by_step(view: ClaimView) -> Figure | None:
-    if view.focus is None or not view.study.steps:
+    """M3, step by step. A claim that is not judged on it gets this only where no effects were stored."""
+    if view.focus is None or ("effects" in view.study.tables and "M3" not in view.protocol.metrics_of(view.claim)):
         return None
-    trial = view.result.trials[view.focus]
-    native = [control.route for control in view.controls if control.route == "native"]
-    routes = list(dict.fromkeys((view.claim.route, *view.rivals, *native)))
+    routes = [view.claim.route, *view.scored([*view.rivals, "native"])]
     strata = view.protocol.strata_of(view.claim)
-    points = {(name, route): _errors(view, view.focus, name, route) for name in strata for route in routes}
-    every = [point for line in points.values() for point in line]
-    if not every:
+    sums = {(name, route): view.summed("steps", view.focus, route, name) for name in strata for route in routes}
+    points = {key: _errors(rows) for key, rows in sums.items()}
+    if not (every := [point for line in points.values() for point in line]):
         return None
     across = axes.whole("steps after the anchor", int(max(point.x for point in every)))
     up = axes.linear("RMS scaled error", [0, *(point.y for point in every)])
@@ -73,24 +75,13 @@ def by_step(view: ClaimView) -> Figure | None:
         Plot(name, across, up, [Line(pen_of(view, r), points[name, r], r, markers=False) for r in reversed(routes)])
         for name in strata
     ]
-    # Errors by step are stored for each anchor, and for no finer subset.
-    exact = set(trial.where) <= {"anchor"}
-    caption = place(trial if exact else trial.changed(where={}))
-    caption += "Distance from the simulator's truth, over the finite units of all checkpoints"
-    caption += "." if exact else f", of every subset that shares an anchor with {describe(trial.where)}."
-    keys = [Key(pen_of(view, route), route) for route in routes]
-    return Figure("Error at each step of the rollout", caption, plots, keys)
+    caption = f"{summed_over(view.result.trials[view.focus])} Distance from the true future."
+    return Figure("Error at each step of the rollout", caption, plots, [Key(pen_of(view, r), r) for r in routes])
 
 
-def _errors(view: ClaimView, index: int, stratum: str, route: str) -> list[Point]:
-    steps, scores, claim = view.study.tables["steps"], view.scores(index, [route]), view.claim
-    parts = []
-    for checkpoint in sorted(view.protocol.panels[claim.panel].checkpoints):
-        series = Series(claim.panel, checkpoint, claim.split or "", scores.variants[route])
-        rows = view.study.steps.get((*series.columns().values(), stratum), np.empty(0, dtype=int))
-        anchors = scores.evidence.values("anchor", scores.rows(checkpoint, route, stratum))
-        parts.append(rows[np.isin(steps["anchor"][rows], anchors)])
-    rows = np.concatenate(parts)
-    squared, units = (np.bincount(steps["step"][rows], steps[name][rows]) for name in ("squared", "units"))
-    points = [Point(step, float(np.sqrt(squared[step] / units[step]))) for step in np.flatnonzero(units).tolist()]
-    return thinned(points)
+def _errors(rows: Table) -> list[Point]:
+    if not rows:
+        return []
+    squared, units = (np.bincount(rows["step"], rows[name]) for name in ("squared", "units"))
+    steps = np.flatnonzero(units).tolist()
+    return thinned([Point(step, float(np.sqrt(squared[step] / units[step]))) for step in steps])

@@ -14,8 +14,8 @@ def beside_idle(doubt: Doubt) -> Figure | None:
     for pen, route, cells in ((IDLE, doubt.idle, cells_of(doubt.source, doubt.idle)), (OWN, own, cells_of(view, own))):
         for cell in (cell for trial in cells for strata in trial for cell in strata):
             for name, metric in cell.metrics.items():
-                if metric.median is not None and metric.threshold > 0:
-                    share = min(metric.median / metric.threshold, 10)
+                if metric.median is not None and metric.minimum is None and (most := metric.threshold or 0) > 0:
+                    share = min(metric.median / most, 10)
                     marks.setdefault(name, []).append(Mark(pen, share, route, cell.stratum))
     if not marks:
         return None

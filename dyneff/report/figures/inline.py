@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from dyneff.report.drawing.figure import draw_key, draw_panel
+from dyneff.report.drawing.canvas import Canvas
+from dyneff.report.drawing.figure import draw_key, draw_panels
 from dyneff.report.drawing.shapes import Figure, Panel, Strips
 
 MOST_PANELS = 12
@@ -24,7 +25,7 @@ def inline(figure: Figure) -> Inline:
     panels = [_shortened(panel) for panel in figure.panels[:MOST_PANELS]]
     return Inline(
         figure,
-        [_svg(panel, figure.title) for panel in panels],
+        [_svg(canvas, figure.title, panel.title) for canvas, panel in zip(draw_panels(panels), panels, strict=True)],
         [(Markup(draw_key(key).svg("")), key.label) for key in figure.keys],
         len(panels) < len(figure.panels) or any(a is not b for a, b in zip(panels, figure.panels, strict=False)),
     )
@@ -36,7 +37,6 @@ def _shortened(panel: Panel) -> Panel:
     return panel
 
 
-def _svg(panel: Panel, title: str) -> Markup:
-    canvas = draw_panel(panel)
+def _svg(canvas: Canvas, *titles: str) -> Markup:
     # The stylesheet scales a panel within bounds that follow from its width, so that its text stays legible.
-    return Markup(canvas.svg(f"{title}: {panel.title}".removesuffix(": "), style=f"--width:{canvas.width:.0f}px"))
+    return Markup(canvas.svg(": ".join(filter(None, titles)), style=f"--width:{canvas.width:.0f}px"))

@@ -21,7 +21,7 @@ def wins(view: ClaimView) -> Figure | None:
     for result in trial.checkpoints:
         for index, control in enumerate(result.controls):
             for pairing in control.pairings:
-                key = index, control.variant.route, pairing.metric
+                key = index, control.label, pairing.metric
                 grouped.setdefault(key, []).append((f"{result.checkpoint}, {pairing.stratum}", pairing))
     rows = [
         Row(
@@ -45,11 +45,12 @@ def wins(view: ClaimView) -> Figure | None:
 
 
 def clouds(view: ClaimView) -> Figure | None:
-    controls = (each for each in view.controls if each.must == "be_worse")
-    pairs = list(dict.fromkeys((each.route, metric) for each in controls for metric in each.metrics or ()))
-    if view.focus is None or not pairs:
+    if view.focus is None:
         return None
     trial = view.result.trials[view.focus]
+    controls = view.controls_in(trial)
+    if not (pairs := list(dict.fromkeys((each.label, name) for each in controls for name in each.metrics or ()))):
+        return None
     checkpoint = telling_checkpoint(trial).checkpoint
     scores = view.scores(view.focus, list(dict.fromkeys(route for route, _ in pairs)))
 
@@ -63,10 +64,14 @@ def clouds(view: ClaimView) -> Figure | None:
         both = np.stack([values(view.claim.route, metric), values(route, metric)])
         units = both.shape[1]
         both = both[:, np.isfinite(both).all(axis=0)]
-        title = f"{metric}: worse in {percent(int((both[1] > both[0]).sum()) / units)}"
+        lower = view.protocol.lower_is_worse(view.claim, scores.strata[0], metric)
+        worse = int((both[1] < both[0] if lower else both[1] > both[0]).sum())
+        title = f"{metric}: worse ({'below' if lower else 'above'}) in {percent(worse / units)}"
         plots.append(_cloud(title, view.claim.route, route, _thin(both)))
-    caption = f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit, and above the diagonal "
-    caption += "the control is worse. Broken units are not drawn, and far outliers sit on the edge."
+    caption = f"{place(trial)}Checkpoint {checkpoint}, all strata. Each dot is a unit. The title says on which "
+    caption += (
+        "side of the diagonal the control is worse. Broken units are not drawn, and far outliers sit on the edge."
+    )
     if len(pairs) > MOST_CLOUDS:
         caption += f" These are the first {MOST_CLOUDS} of {len(pairs)} comparisons."
     if units > MOST_DOTS:

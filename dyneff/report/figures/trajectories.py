@@ -1,6 +1,7 @@
 """What happened to single units: their fields over time, or their discs in the arena."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from dyneff.report.views import ClaimView
 from dyneff.report.wording import joined, number, place
 
 MOST_FIELDS = 3
-_DISCS = " Discs are drawn to scale where they truly are at the anchor, and each track ends in a marker."
+_DISCS = " Discs have their true size and place at the anchor, and each track ends in a marker."
 
 
 def examples(view: ClaimView) -> Figure | None:
@@ -22,7 +23,7 @@ def examples(view: ClaimView) -> Figure | None:
         return None
     caption = _caption(view)
     panels: list[Panel]
-    if discs := view.study.fact("discs"):
+    if discs := _discs(view, units):
         panels = [arena(unit, discs) for unit in units]
         caption += _DISCS
     else:
@@ -33,7 +34,7 @@ def examples(view: ClaimView) -> Figure | None:
             for unit, field in zip(units, fields, strict=True)
         ]
         if (count := len(_fields(view, units[0]))) > MOST_FIELDS:
-            caption += f" Of {count} fields, each unit shows the {MOST_FIELDS} that its edit changes most."
+            caption += f" Of {count} stored fields, each unit shows the {MOST_FIELDS} that its edit changes most."
     return Figure("What happened to the best, median and worst unit", caption, panels, _keys(units[0]), "thirds")
 
 
@@ -43,9 +44,10 @@ def typical(view: ClaimView) -> Figure | None:
         return None
     fields, caption = _most_changed(view, unit), _caption(view)
     panels: list[Panel] = [_plot(unit, field, titled=depth == 0) for depth, field in enumerate(fields[:2])]
-    if discs := view.study.fact("discs"):
-        panels = [arena(unit, discs), replace(_plot(unit, fields[0], titled=False), title=fields[0])]
+    if discs := _discs(view, [unit]):
+        panels = [arena(unit, discs), _plot(unit, fields[0], titled=False)]
         caption += _DISCS
+    panels[1:] = [replace(panel, title=panel.y.label) for panel in panels[1:] if isinstance(panel, Plot)]
     return Figure("What happened to a typical unit", caption, panels, _keys(unit))
 
 
@@ -70,6 +72,13 @@ def _unit(view: ClaimView, rows: table.Table) -> Example:
     edit = rows["edit"][0] if "edit" in rows else _edit_shown(series)
     note = f"Stratum {rows['stratum'][0]}, unit {rows['unit'][0]}."
     return Example(title, f"Edit: {edit}. {note}" if edit else note, series, words)
+
+
+def _discs(view: ClaimView, units: list[Example]) -> Any:
+    """How the world is drawn as discs, if it is, and if their centres are among the stored outputs."""
+    discs = view.study.fact("discs")
+    centres = {field for pair in discs["centres"].values() for field in pair} if discs else set()
+    return discs if all(centres <= {field for _, field in unit.series} for unit in units) else None
 
 
 def _metric(rows: table.Table) -> str:
