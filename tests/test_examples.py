@@ -43,6 +43,22 @@ def test_tutorial_gets_from_nothing_to_a_verdict(tmp_path, capsys):
     assert (tmp_path / "reports/spring.html").exists()
 
 
+@pytest.mark.parametrize(
+    ("template", "site", "rank"),
+    [pytest.param("transformer", "L0", 2, id="transformer"), pytest.param("recorded", "memory", 1, id="recorded")],
+)
+def test_template_gets_to_a_verdict_by_the_steps_that_it_suggests(tmp_path, template, site, rank):
+    *scripts, check, register, verify = dyneff.init("mine", template, workspace=tmp_path).commands
+    for command in scripts:
+        if not command.startswith("pip "):
+            assert shell(command, tmp_path) == 0, command
+    for command in (check, register):
+        assert run([*shlex.split(command)[1:], "-C", str(tmp_path)]) == 0, command
+    verdict = dyneff.verify(verify.split()[-1], workspace=tmp_path)
+    assert (verdict.outcome, verdict.standing) == ("supported", "preregistered")
+    assert (verdict.claims["confirm"].chosen.site, verdict.claims["confirm"].selected) == (site, rank)
+
+
 @pytest.mark.parametrize("folder", [ROOT / "dyneff/studies/own-model", PENDULUM], ids=lambda path: path.name)
 def test_adapter_has_under_sixty_lines_of_code(folder):
     assert len(list(filter(None, (folder / "adapter.py").read_text("utf-8").splitlines()))) < 60

@@ -13,10 +13,13 @@ from dyneff.registry.workspace import PathLike, command, open_workspace
 if TYPE_CHECKING:
     pass
 
-Template = Literal["paper", "own-model", "table"]
+Template = Literal["paper", "own-model", "transformer", "recorded", "table"]
+_RUN = ["dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"]
 _STEPS = {
-    "paper": ["dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
-    "own-model": ["python train.py", "dyneff check {name}.yaml", "dyneff register {name}.yaml", "dyneff verify {name}"],
+    "paper": _RUN,
+    "own-model": ["python train.py", *_RUN],
+    "transformer": ["pip install transformers", "python train.py", *_RUN],
+    "recorded": ["python record.py", "python train.py", *_RUN],
     "table": [
         "dyneff pilot {name}.yaml --scores example-scores.csv",
         "dyneff register {name}.yaml",
