@@ -51,7 +51,7 @@ def study(folder: Path, part: str) -> Path:
 def table_study(folder: Path, units: int) -> Path:
     """Registered, with three checkpoints, three routes and one stratum, and with random scores beside it."""
     dyneff.init("t", "table", workspace=folder)
-    edit(folder / "t.yaml", "stratum: 10", f"stratum: {units}")
+    edit(folder / "t.yaml", "stratum: 30", f"stratum: {units}")
     rng = np.random.default_rng(0)
     with (folder / "scores.csv").open("w") as file:  # in pieces, to keep this process small
         file.write("checkpoint,stratum,route,unit,anchor_error,future_error\n")

@@ -1,10 +1,12 @@
 """The rules, on the authors' own per-unit scores, against the authors' own decisions."""
 
 import csv
+import shutil
 
 import pytest
 from synthetic import ROOT, protocol_of
 
+import dyneff
 from dyneff.judge.claims import judge
 from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
@@ -81,3 +83,13 @@ def test_every_paired_control_is_decided_as_the_authors_did():
             assert pairing.worse / pairing.units == float(row[f"dominance_fraction_{kind}"])
             assert pairing.median == pytest.approx(float(row[f"intended_median_{kind}"]), rel=1e-12)
             assert pairing.control_median == pytest.approx(float(row[f"control_median_{kind}"]), rel=1e-12)
+
+
+def test_one_model_with_a_window(tmp_path):
+    for name in ("one-model.yaml", "one-model-scores.csv"):
+        shutil.copy(SHARED / "examples" / name, tmp_path)
+    dyneff.register("one-model.yaml", workspace=tmp_path)
+    verdict = dyneff.verify("one-model", scores="one-model-scores.csv", workspace=tmp_path)
+    assert (verdict.outcome, verdict.standing) == ("supported", "self_reported")
+    sql = "SELECT stratum, passing, units FROM cells WHERE route = 'predicted' ORDER BY 1"
+    assert dyneff.query("one-model", sql, workspace=tmp_path).rows == [("A", 22, 24), ("B", 22, 24)]

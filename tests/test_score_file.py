@@ -27,7 +27,7 @@ OBJECTS = [
 ]
 LINES = "".join(json.dumps(each) + "\n" for each in OBJECTS)
 SERIES = {"panel": "", "checkpoint": "007", "split": "", "route": "patch", "base": "", "carrier": ""}
-SERIES |= {"fitted_on": "", "rank": 0, "beta": 1.0, "stratum": "Süd", "eligible": True}
+SERIES |= {"fitted_on": "", "site": "", "rank": 0, "beta": 1.0, "stratum": "Süd", "eligible": True}
 EXPECTED = [SERIES | {"unit": "07", "M1": 0.25}, SERIES | {"unit": "7", "M1": 1.5}]
 
 

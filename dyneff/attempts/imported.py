@@ -92,6 +92,10 @@ def _completed(protocol: Protocol, stored: Table, new: Table) -> tuple[Table, in
     """Every stored score, and the new file's rows for units that had none. Also how many new rows were overruled."""
     if not stored:
         return new, 0
+    if protocol.shares_checkpoints and "" in stored["panel"]:
+        raise RefusedError("The binding attempt's scores do not say which panel they are of: amend the study")
+    # Scores that 0.1.0 stored have no site.
+    stored = table.broadcast(table.size(stored), {"site": ""}) | stored
     both, count = table.stack([stored, new]), table.size(stored)
     keys, whole = _codes(both, [*SERIES_COLUMNS, "stratum", "unit", *features_in(protocol)]), _codes(both, list(both))
     # A row that was stored twice over is one score, so keeping it once loses nothing.

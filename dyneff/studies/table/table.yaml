@@ -1,7 +1,7 @@
 # Judges per-unit scores that you compute yourself, in any framework and on any machine.
 # example-scores.csv shows the form. Its numbers are made up, so give it only to `dyneff pilot --scores`:
 # the first scores that `dyneff verify` is given are binding.
-format: 1
+format: 2
 name: table
 title: A patch beats doing nothing
 prior_knowledge: Say here what you had seen when you froze this protocol.
@@ -10,13 +10,14 @@ scope: Say here which edits, scenes and models the claim covers.
 # One row for each checkpoint, stratum, route and unit. CSV, TSV, Parquet or JSON Lines.
 table:
   columns: {checkpoint: checkpoint, stratum: stratum, route: route, unit: unit}
-  units_per_stratum: 10
+  units_per_stratum: 30
   # units: units.txt  # pins the ids, one on each line
 
 panels:
   models: {checkpoints: [a, b, c], require: 2}
 
-# A unit passes when each of these columns is at most its threshold. A cell needs this share of its units.
+# A unit passes when each of these columns is at most its threshold. `{min: …, max: …}` gives other limits.
+# A cell must show, with confidence 0.95, that this share of such units pass: here that takes 29 of 30.
 coverage: 0.8
 thresholds:
   all: {anchor_error: 0.2, future_error: 0.3}
