@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dyneff.core import table
+from dyneff.core.coded import coded
 
 
 def random_table(count=300, seed=0):
@@ -65,6 +66,16 @@ def test_the_digest_of_tables_is_pinned():
     assert table.digest_tables({"units": scores}) != expected
 
 
+def test_the_digest_of_a_long_table_is_the_one_that_0_1_0_gives():
+    count = np.arange(700_001)
+    rows = {
+        "a": np.where(count % 3, count * 7919 % 1009 - 500.5, np.nan),
+        "b": count * 31 % 65_537,
+        "c": count % 2 == 0,
+    }
+    assert table.digest_rows(rows) == "sha256:334190dbef57c73f1e2d06bfda227356fb895626c68e7dfae1fa2d65250b361a"
+
+
 @pytest.mark.parametrize("names", [["route"], ["panel"], ["rank", "panel", "route", "eligible"]], ids=str)
 def test_group_agrees_with_a_loop(names):
     rows, expected = random_table(), {}
@@ -82,3 +93,28 @@ def test_group_tells_many_values_apart():
 def test_stack_fills_an_absent_column_with_nan():
     stacked = table.stack([{"a": np.array([1.0])}, {}, {"a": np.array([2.0]), "b": np.array([3.0])}])
     np.testing.assert_equal(stacked, {"a": np.array([1, 2]), "b": np.array([np.nan, 3])})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sums_do_not_depend_on_the_order_of_rows(seed):
+    rows = {"route": table.column(["a", "b", "a", "a", "a"]), "x": np.array([1e16, 7, 1, -1e16, 0.1])}
+    shuffled = table.take(rows, np.random.default_rng(seed).permutation(5))
+    np.testing.assert_equal(table.add_up(shuffled, ["x"]), table.add_up(rows, ["x"]))
+    counts = table.add_up(shuffled | {"x": np.ones(5, dtype=int)}, ["x"])
+    assert table.to_rows(counts) == [{"route": "a", "x": 4}, {"route": "b", "x": 1}]
+
+
+def test_coded_text_reads_as_plain_text():
+    plain = table.column(["b", "a", "b", "é", "a"])
+    text = coded([table.narrow_codes(plain[:2]), table.narrow_codes(plain[2:])])
+    assert table.digest_rows({"route": text}) == table.digest_rows({"route": plain})
+    assert text.tolist() == list(text) == np.concatenate([text]).tolist() == plain.tolist()
+    assert (text == "b").tolist() == [True, False, True, False, False]
+    assert not (text != plain).any()
+    assert (text[3], text[[0, 1]].tolist()) == ("é", ["b", "a"])
+
+
+def test_coded_numbers_read_as_plain_numbers():
+    ranks = coded([table.narrow_codes(np.array([300, 4])), table.narrow_codes(np.array([4]))])
+    assert (ranks.dtype, (ranks * 2).tolist(), (ranks > 4).tolist()) == (np.int64, [600, 8, 8], [True, False, False])
+    assert table.digest_rows({"rank": ranks}) == table.digest_rows({"rank": np.array([4, 4, 300])})

@@ -1,19 +1,20 @@
-"""Tables in memory: a dict of equally long numpy columns. Text is held as `object`."""
+"""Tables in memory: a dict of equally long numpy columns. Text is held as `object`, or as `Coded`."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dyneff.core.coded import Coded
 from dyneff.core.record import digest
 from dyneff.core.world import Array
 
 Table: TypeAlias = dict[str, Array]
 Tables: TypeAlias = dict[str, Table]
 
-_HASHED_ROWS = 100_000
+_PIECE = 200_000
 
 
 def size(table: Table) -> int:
@@ -76,11 +77,14 @@ def merge(results: Iterable[Tables]) -> Tables:
 
 def factorise(values: Array) -> tuple[list[Any], Array]:
     """The sorted distinct values, and each row's place among them."""
-    distinct, codes = _narrow_codes(values)
+    distinct, codes = narrow_codes(values)
     return distinct, codes.astype(np.int64)
 
 
-def _narrow_codes(values: Array) -> tuple[list[Any], Array]:
+def narrow_codes(values: Array | Coded) -> tuple[list[Any], Array]:
+    """The same in the narrowest integers that hold the places, which arithmetic would overflow."""
+    if isinstance(values, Coded):
+        return values.words.tolist(), values.codes
     if len(values) > 1 and values.strides == (0,):
         return values[:1].tolist(), np.zeros(len(values), dtype=np.uint8)
     if values.dtype != object:
@@ -92,42 +96,72 @@ def _narrow_codes(values: Array) -> tuple[list[Any], Array]:
     return list(places), np.fromiter(map(places.__getitem__, values), np.min_scalar_type(len(places)), len(values))
 
 
+def _runs(table: Table, names: Sequence[str], then: Sequence[str] = ()) -> tuple[Array, Array]:
+    """The order of rows by the named columns and then by others, and where in it each combination starts."""
+    factors = (narrow_codes(table[name]) for name in reversed(names))
+    # Narrow integers sort by radix, in one pass.
+    varying = [codes for words, codes in factors if len(words) > 1] or [np.zeros(size(table), dtype=np.uint8)]
+    order = np.lexsort([*(table[name] for name in then), *varying])
+    starts = np.arange(size(table)) == 0
+    for codes in varying:
+        starts[1:] |= _changes(codes[order])
+    return order, np.flatnonzero(starts)
+
+
 def group(table: Table, names: Sequence[str]) -> dict[tuple[Any, ...], Array]:
     """The row numbers of each distinct combination of the named columns."""
     if not size(table):
         return {}
-    factors = (_narrow_codes(table[name]) for name in reversed(names))
-    # Narrow integers sort by radix, in one pass.
-    varying = [codes for words, codes in factors if len(words) > 1]
-    varying = varying or [np.zeros(size(table), dtype=np.uint8)]
-    order = np.lexsort(varying)
-    starts = np.flatnonzero(np.any([np.diff(codes[order]) for codes in varying], axis=0)) + 1
-    keys = zip(*(table[name][order[[0, *starts]]].tolist() for name in names), strict=True)
-    return dict(zip(keys, np.split(order, starts), strict=True))
+    order, starts = _runs(table, names)
+    keys = zip(*(table[name][order[starts]].tolist() for name in names), strict=True)
+    return dict(zip(keys, np.split(order, starts[1:]), strict=True))
 
 
-def _bits(values: Array) -> Array:
+def add_up(table: Table, sums: Sequence[str]) -> Table:
+    """One row for each combination of the other columns. No bit of a sum depends on the order of the rows."""
+    order, starts = _runs(table, [name for name in table if name not in sums], sums)
+    return {
+        name: np.add.reduceat(values[order], starts) if name in sums else values[order[starts]]
+        for name, values in table.items()
+    }
+
+
+def _bits(values: Array, rows: Array) -> Array:
     """Those of a float64, with one NaN and one zero."""
-    floats = np.add(values, 0.0, dtype=np.float64)
+    floats = values[rows].astype(np.float64, copy=False)
+    floats += 0.0
     floats[np.isnan(floats)] = np.nan
     return floats.view(np.uint64)
 
 
-def _ascending(columns: Iterable[Array], count: int) -> Array:
-    """The order of rows by the bits of each column in turn. Only rows that still tie are sorted again."""
-    narrow = np.min_scalar_type(count)
-    order, tied, runs = np.arange(count, dtype=narrow), np.arange(count, dtype=narrow), np.zeros(count, dtype=narrow)
+def _pieces(values: Array) -> Iterator[Array]:
+    """The row numbers in ascending ranges of a column's bits. Sorting a piece at a time takes little memory."""
+    edges = np.sort(_bits(values, np.arange(0, len(values), _PIECE // 100)))[100::100]
+    rows = (np.arange(start, min(start + _PIECE, len(values))) for start in range(0, len(values), _PIECE))
+    narrow = np.min_scalar_type(len(edges))
+    pieces = np.concatenate([np.searchsorted(edges, _bits(values, each)).astype(narrow) for each in rows])
+    return (np.flatnonzero(pieces == piece) for piece in range(len(edges) + 1))
+
+
+def _ascending(columns: Iterable[Array], rows: Array) -> Array:
+    """These rows in the order of the bits of each column in turn. Only rows that still tie are sorted again."""
+    order, tied, runs = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), dtype=np.int64)
     for values in columns:
-        values = _bits(values[order[tied]])
-        if (values == values[:1]).all():
+        bits = _bits(values, order[tied])
+        if not _changes(bits).any():
             continue
-        inner = np.argsort(values).astype(narrow)
+        inner = np.argsort(bits)
         inner = inner[np.argsort(runs[inner].astype(np.min_scalar_type(runs[-1])), kind="stable")]
-        order[tied], values = order[tied[inner]], values[inner]
-        starts = np.concatenate([[True], (values[1:] != values[:-1]) | (runs[1:] != runs[:-1]), [True]])
-        still = ~(starts[:-1] & starts[1:])
-        tied, runs = tied[still], np.cumsum(starts[:-1], dtype=narrow)[still]
+        order[tied] = order[tied[inner]]
+        runs = np.concatenate([[0], np.cumsum(_changes(bits[inner]) | _changes(runs))])
+        still = np.bincount(runs)[runs] > 1
+        tied, runs = tied[still], runs[still]
     return order
+
+
+def _changes(values: Array) -> Array:
+    """Whether each value after the first differs from the one before it."""
+    return np.not_equal(values[1:], values[:-1])
 
 
 def digest_rows(table: Table) -> str:
@@ -138,14 +172,13 @@ def digest_rows(table: Table) -> str:
     words, numbers = dict[str, list[str]](), dict(sorted(table.items()))
     for name, values in table.items():
         if values.dtype == object:
-            words[name], numbers[name] = _narrow_codes(values)
-    order, hashes = _ascending(numbers.values(), size(table)), {}
-    for name, values in numbers.items():
-        hashed = hashlib.sha256(json.dumps(words.get(name)).encode())
-        for start in range(0, len(order), _HASHED_ROWS):
-            hashed.update(_bits(values[order[start : start + _HASHED_ROWS]]).astype("<u8", copy=False).data)
-        hashes[name] = hashed.hexdigest()
-    return digest(hashes)
+            words[name], numbers[name] = narrow_codes(values)
+    hashes = {name: hashlib.sha256(json.dumps(words.get(name)).encode()) for name in numbers}
+    for rows in _pieces(numbers[min(numbers)]) if size(table) else ():
+        order = _ascending(numbers.values(), rows)
+        for name, values in numbers.items():
+            hashes[name].update(_bits(values, order).astype("<u8", copy=False).data)
+    return digest({name: hashed.hexdigest() for name, hashed in hashes.items()})
 
 
 def digest_tables(tables: Tables) -> str:

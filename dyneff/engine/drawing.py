@@ -1,12 +1,13 @@
 """Drawing a study's splits, so that no history is in two of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dyneff.engine.jobs import Draw
 from dyneff.engine.pool import Pool
 from dyneff.protocol.plan import blocks_of
+from dyneff.store.spill import Mapped
 from dyneff.units.checks import disjoint
 from dyneff.units.source import MAY_REPEAT
 from dyneff.units.units import Units
@@ -21,6 +22,8 @@ class Drawn:
     """Each split's blocks."""
     checks: list[dict[str, Any]]
     for_scales: Sequence[Units] = ()
+    release: Callable[[], None] = lambda: None
+    """Frees the memory that the units take, until they are next read."""
 
 
 def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
@@ -38,7 +41,8 @@ def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
     found: dict[str, list[Units]] = {}
     checks, taken = [], dict[str, str]()
     # All are drawn at once, and the few that meet a history which is taken are drawn again.
-    for draw, (units, rows) in zip(draws, pool.map("Drawing units", draws), strict=True):
+    mapped = Mapped(pool.stream("Drawing units", draws))
+    for draw, (_, (units, rows)) in zip(draws, sorted(mapped.items), strict=True):
         split = draw.block.split
         own = split if protocol.splits[split].role in MAY_REPEAT else None
         if any(taken.get(history, own) != own for history in units.histories):
@@ -48,4 +52,4 @@ def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
         found.setdefault(split, []).append(units)
         checks += rows if split in seeds else []
     wanted = {name: found[name] for name in sorted(seeds)}
-    return Drawn(wanted, checks + disjoint(protocol, wanted), found.get(protocol.scale_split or "", []))
+    return Drawn(wanted, checks + disjoint(protocol, wanted), found.get(protocol.scale_split or "", []), mapped.release)

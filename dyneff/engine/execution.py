@@ -19,6 +19,7 @@ from dyneff.engine.reuse import Reuse, about_units, digest_arrays
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import Fit, Work, fit_of
 from dyneff.protocol.variants import metrics_in
+from dyneff.store.spill import Collected
 from dyneff.units.units import Units
 
 SPECTRUM_RANKS = 64
@@ -37,7 +38,7 @@ class Execution:
     rehearsing: bool = False
     """Whether methods are tested too, and a figure that fails is an error."""
     rollouts: int = 0
-    results: list[Tables] = field(default_factory=list)
+    results: Collected = field(default_factory=Collected)
     scales: dict[str, float] = field(default_factory=dict)
     checkpoints: dict[Weights, jobs.Checkpoint] = field(default_factory=dict)
     fits: dict[tuple[Weights, Fit], tuple[Fitted, str]] = field(default_factory=dict)
@@ -137,9 +138,9 @@ class Execution:
             with np.errstate(invalid="ignore"):
                 share = (moments.cumsum() / moments.sum())[:SPECTRUM_RANKS]
             rows = owner | {"rank": np.arange(len(share)) + 1, "share": share}
-            self.results.append({"spectrum": table.broadcast(len(share), rows)})
+            self.results.add({"spectrum": table.broadcast(len(share), rows)})
         self.fits[weights, fit] = fitted, digest_arrays(fitted)
-        self.results.append({"fits": table.from_rows([owner | {"units": count, "digest": self.fits[weights, fit][1]}])})
+        self.results.add({"fits": table.from_rows([owner | {"units": count, "digest": self.fits[weights, fit][1]}])})
 
     def inputs(self, weights: Weights, units: Units, variants: Iterable[Variant]) -> jobs.Inputs:
         fits = {fit_of(variant) for variant in variants if variant.carrier}
@@ -162,7 +163,7 @@ class Execution:
             batch = self.reuse.key(["score", self.about(weights), about_units([units]), optional])
             wanted = {self.reuse.key(self.about_variant(weights, each)): each for each in sorted(variants)}
             kept, left = self.reuse.load_scores(batch, wanted)
-            self.results += kept
+            self.results.add(*kept)
             if left:
                 todo.append((batch, left, weights, units))
         todo = _shared_out(todo, self.pool.workers)
@@ -176,7 +177,7 @@ class Execution:
             if self.protocol.confirms(units.split):
                 self.expose()
             self.reuse.save_scores(batch, list(left), result)
-            self.results.append(result)
+            self.results.add(result)
             self.rollouts += table.size(result["scores"]) * self.protocol.panels[weights.panel].samples
 
     def measure(self, work: Work, checkpoints: Sequence[Weights]) -> None:
@@ -199,7 +200,7 @@ class Execution:
             if self.protocol.confirms(splits[number]):
                 self.expose()
 
-        self.results += self.reuse.run(self.pool, "Measuring", batch, before_saving)
+        self.results.add(*self.reuse.run(self.pool, "Measuring", batch, before_saving))
 
     def dispensable(self, job: jobs.Job[Tables], what: str) -> jobs.Job[Tables]:
         return job if self.rehearsing else jobs.Dispensable(job, what)

@@ -1,7 +1,7 @@
 """The order of a run: selections first and confirmation last, so that a run which breaks spends as little as it can."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from dyneff.core import table
@@ -13,6 +13,8 @@ from dyneff.judge.claims import choices_made, judge_claims
 from dyneff.judge.sources import evidence_of
 from dyneff.protocol.claims import sources_of
 from dyneff.protocol.plan import Work, plan
+
+EFFECT_SUMS = ("effect", "true_effect", "units")
 
 
 class Stages:
@@ -29,7 +31,7 @@ class Stages:
             {"name": name, "value": json.dumps(value)} for name, value in {**facts, "scales": execution.scales}.items()
         ]
         units = table.stack(each.roster for blocks in execution.drawn.units.values() for each in blocks)
-        execution.results.append(
+        execution.results.add(
             {"units": units, "checks": table.from_rows(execution.drawn.checks), "facts": table.from_rows(known)}
         )
         early = [name for name in protocol.claims if not protocol.spends([name])]
@@ -46,11 +48,13 @@ class Stages:
         failed = {name for name in gates if self.judged[name].outcome != "supported"}
         hopeful = [name for name in late if failed.isdisjoint(protocol.with_needs([name]))]
         self.settle([*early, *hopeful], list(protocol.diagnostics), selecting & set(hopeful))
-        return self.tables()
+        # Each batch gave sums of its own, which together can outweigh the scores.
+        effects = {name: table.add_up(rows, EFFECT_SUMS) for name, rows in self.tables(["effects"]).items()}
+        return self.tables([name for name in execution.results.names if name not in effects]) | effects
 
-    def tables(self) -> Tables:
-        self.execution.results[:] = [table.merge(self.execution.results)]
-        return self.execution.results[0]
+    def tables(self, names: Collection[str]) -> Tables:
+        self.execution.drawn.release()
+        return {name: rows for name in names if (rows := self.execution.results.table(name))}
 
     def settle(self, claims: list[str], diagnostics: list[str], watched: set[str]) -> None:
         """Run these, judging the `watched` ones after each round, until nothing is left to run."""
@@ -61,7 +65,9 @@ class Stages:
             if not (watched := {name for name in watched if not self.settled(name)}):
                 return
             before = len(self.reached), len(choices_made(self.judged))
-            self.judged |= judge_claims(evidence_of(self.protocol, self.tables()), sorted(watched))
+            self.judged |= judge_claims(
+                evidence_of(self.protocol, self.tables(("scores", "units", "checks"))), sorted(watched)
+            )
             for name in watched:
                 self.reached |= {(name, trial.choice) for trial in self.judged[name].trials if trial.controlled}
             if before == (len(self.reached), len(choices_made(self.judged))):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dyneff.core import table
+from dyneff.core.coded import coded
 from dyneff.core.series import SERIES_COLUMNS, Series, Variant
 from dyneff.core.world import Array
 from dyneff.protocol.claims import Claim
@@ -41,9 +42,9 @@ class Evidence:
         self.scores, self.units = tables.get("scores", {}), tables.get("units", {})
         self.checks = table.to_rows(tables.get("checks", {}))
         self._series = by_series(self.scores)
-        ids = [part.get("unit", np.empty(0, dtype=object)) for part in (self.scores, self.units)]
-        self._names, codes = table.factorise(np.concatenate(ids))
-        self._codes, self._roster = np.split(codes, [len(ids[0])])
+        ids = [table.narrow_codes(part.get("unit", np.empty(0, dtype=object))) for part in (self.scores, self.units)]
+        self._names, codes = table.narrow_codes(coded(ids))
+        self._codes, self._roster = np.split(codes, [len(ids[0][1])])
 
     @property
     def features(self) -> table.Table:

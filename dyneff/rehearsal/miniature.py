@@ -19,6 +19,7 @@ from dyneff.protocol.plan import Block, Work, plan_claim, plan_diagnostic
 from dyneff.protocol.variants import every_candidate, reference_routes
 from dyneff.rehearsal.scratch import cut, stand_in_split
 from dyneff.routes import FACTUAL, NATIVE
+from dyneff.store.spill import Collected
 
 JUDGED, FITTED, UPDATES = 4, 48, 2
 
@@ -110,10 +111,10 @@ def native_checks(run: Execution, drawn: Drawn) -> list[NativeCheck]:
                 map(Variant, reference_routes(protocol, claim))
             )
     most = {name: max(1, protocol.batch // len(protocol.strata_in(name))) for name in protocol.splits}
-    run = replace(run, drawn=cut(protocol, drawn, most), results=[])
+    run = replace(run, drawn=cut(protocol, drawn, most), results=Collected())
     ready = [each for each in run.weights if each.path and each.panel in claims]
     run.score(work, ready)
-    scores = table.merge(run.results).get("scores", {})
+    scores = run.results.table("scores")
     rows = table.group(scores, ["panel", "checkpoint", "route"])
 
     def figures(claim: Claim, key: tuple[str, str, str], metric: str) -> tuple[float | None, float | None]:

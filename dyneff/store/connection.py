@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from dyneff.core.coded import coded
 from dyneff.core.table import Table, sql_names
 from dyneff.core.text import sql_name
 from dyneff.core.world import Array
@@ -58,5 +59,4 @@ def _words(connection: duckdb.DuckDBPyConnection, source: str, name: str) -> Arr
     connection.execute(f"CREATE OR REPLACE TEMP TYPE word AS ENUM (SELECT DISTINCT {column} FROM {source})")
     ((words,),) = connection.execute("SELECT enum_range(NULL::word)").fetchall()
     codes = _arrays(connection.sql(f"SELECT enum_code({column}::word) AS {column} FROM {source}"))[name]
-    values: Array = np.array(words, dtype=object)[codes]
-    return values
+    return coded([(words, codes)])

@@ -86,7 +86,7 @@ def _parquet(path: Path, names: set[str]) -> Sheet:
             # The shortest text of a float32 is another number once it is read as a float64.
             cell = f"#{place + 1}::DOUBLE" if rows.types[place] == "FLOAT" else f"#{place + 1}"
             text = rows.select(f"coalesce({cell}::VARCHAR, '') AS cell")
-            cells[place] = fetch(connection, f"({text.sql_query()})", {})["cell"]
+            cells[place] = np.asarray(fetch(connection, f"({text.sql_query()})", {})["cell"])
     return Sheet(header, cells)
 
 

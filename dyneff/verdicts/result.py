@@ -5,6 +5,7 @@ from html import escape
 from itertools import islice
 from typing import Self
 
+import numpy as np
 from pydantic import PrivateAttr
 
 from dyneff.core.errors import InputError
@@ -32,8 +33,11 @@ class Result(Verdict):
     def tables(self) -> Tables:
         """Those of `database`, by name. Each is a dict of columns, which pandas and polars take as it is."""
         data = self._require_data()
+        tables = data.tables | decision_tables(data.judgement)
         return {
-            name: dict(each) for name, each in (data.tables | decision_tables(data.judgement)).items() if size(each)
+            name: {column: np.asarray(values) for column, values in table.items()}
+            for name, table in tables.items()
+            if size(table)
         }
 
     @property
