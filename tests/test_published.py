@@ -7,6 +7,7 @@ import pytest
 from synthetic import ROOT, protocol_of
 
 import dyneff
+from dyneff.core.series import Choice
 from dyneff.judge.claims import judge
 from dyneff.judge.sources import evidence_of
 from dyneff.judge.trials import TrialScores
@@ -34,17 +35,17 @@ def study(claims=None):
     return protocol_of(protocol.plain(), {"claims": claims}) if claims else protocol
 
 
-def test_the_example_gives_the_published_verdict():
-    scores, notes = read_scores(SCORES, SCORES.name, study())
-    judgement = judge(study(), {"scores": scores})
-    assert {name: (claim.outcome, claim.passing) for name, claim in judgement.claims.items()} == {
+def test_the_example_gives_the_published_verdict(tmp_path):
+    dyneff.register(shutil.copy(STUDY, tmp_path), workspace=tmp_path)
+    verdict = dyneff.verify(STUDY.name, scores=SCORES, workspace=tmp_path)
+    assert {name: (claim.outcome, claim.passing) for name, claim in verdict.claims.items()} == {
         "adequacy": ("supported", 3),
         "rollout": ("supported", 3),
         "beats-no-patch": ("not_supported", 0),
         "specific": ("not_supported", 0),
     }
-    assert judgement.outcome == "not_supported"
-    assert notes[0].startswith("4,608 rows of routes that no claim uses")
+    assert verdict.outcome == "not_supported"
+    assert "4,608 rows of routes that no claim uses" in str(verdict)
 
 
 def test_every_unit_passes_as_the_authors_say():
@@ -54,9 +55,9 @@ def test_every_unit_passes_as_the_authors_say():
     assert "unit_pass" not in scores
     evidence, ours = evidence_of(protocol, {"scores": scores}), {}
     for route, claim in protocol.claims.items():
-        trial = TrialScores(evidence, claim, None, {}, {})
+        trial = TrialScores(evidence, claim, Choice(), {}, {})
         for (checkpoint, _, stratum), rows in trial.found.rows.items():
-            passes = trial.sample(checkpoint, route, stratum).passes(protocol.thresholds[stratum])
+            passes = trial.sample(checkpoint, route, stratum).passes(protocol.limits(claim, stratum, route))
             ours |= {(checkpoint, route, unit): each for unit, each in zip(scores["unit"][rows], passes, strict=True)}
     assert len(ours) == 13_824
     assert ours == theirs
