@@ -129,6 +129,7 @@ def test_on_a_phone_reasons_row_names_and_the_way_back_stay_in_view(visit):
 
 def test_a_term_links_to_its_meaning(visit):
     page = visit("plain")
+    page.evaluate(OPEN_ALL)
     for name, meaning in (("patch", "hidden state"), ("M1", "scale"), ("S1", "history"), ("split", "set of units")):
         page.get_by_role("link", name=name, exact=True).first.click()
         assert meaning in page.locator(":target").text_content()
@@ -155,6 +156,7 @@ def test_print_is_on_white_and_holds_the_verdict_and_the_confirmatory_claims(vis
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
     assert page.evaluate("document.documentElement.scrollWidth") == 700
     assert page.locator(".claim:visible h3").all_text_contents() == ["again", "anywhere"]
+    assert page.evaluate("document.querySelector('#claim-1 figure').checkVisibility()")
     closed = len(re.findall(rb"/Type /Page\b", page.pdf()))
     page.evaluate(OPEN_ALL)
     assert closed <= 4 < len(re.findall(rb"/Type /Page\b", page.pdf()))

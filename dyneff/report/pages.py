@@ -22,7 +22,7 @@ MOST_ILLUSTRATED = 30
 FEW_CLAIMS = 3
 """Up to this many, all are open."""
 BULKY = ("metrics", "effect-by-field", "errors")
-"""Figures that a claim which starts closed has only as files."""
+"""Figures that exploratory claims have only as files, unless claims are few."""
 
 Figures = Mapping[str, catalogue.Drawn[Inline]]
 
