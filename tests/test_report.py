@@ -76,8 +76,8 @@ def page(data):
             lambda: data_of(PROTOCOL, world_tables(PROTOCOL, weak="ab")),
             [
                 "Not supported, preregistered",
-                "The patch (addressable) fell short on 2 of 3 checkpoints. On a,",
-                "of 120 units in stratum S2 met the thresholds, where 96 must",
+                "The patch (addressable) fell short on 2 of 3 checkpoints. On checkpoint a,",
+                "of 120 units of stratum S2 met the thresholds, where 96 must",
             ],
             id="a-failure-names-its-condition",
         ),
@@ -176,7 +176,9 @@ def test_a_patch_that_misses_by_far_more_than_native_is_not_excused():
     misses = np.any([(scores["route"] == route) & (unit < count) for route, count in missing.items()], axis=0)
     scores["M3"] = np.where(misses & (scores["split"] == "confirm"), 9.0, scores["M3"])
     said = text(render_report(data_of(PROTOCOL, TABLES | {"scores": scores})))
-    assert "The control native should have passed, but fell short on every checkpoint. On a, 94 of 120" in said
+    assert (
+        "The control native should have passed, but fell short on every checkpoint. On checkpoint a, 94 of 120" in said
+    )
     assert "the model itself fails here" not in said.split("anywhere")[0]
 
 
@@ -187,9 +189,9 @@ def test_every_control_that_failed_gets_a_plain_sentence():
     said = text(page.split("<dt>What failed</dt>")[1].split("</dd>")[0])
     assert said == (
         "The control rest should have failed, but passed too on every checkpoint. "
-        "On a, 50 of its 50 units met the thresholds, where at most 39 may. "
+        "On checkpoint a, 50 of its 50 units met the thresholds, where at most 39 may. "
         "The control rest should have done worse than steer, unit by unit, but kept up with it too well on every "
-        f"checkpoint. On a, it was worse on error in only {sum(rest > steer)} of 50 units in stratum all, "
+        f"checkpoint. On checkpoint a, it was worse on error in only {sum(rest > steer)} of 50 units, "
         "where 40 are needed."
     )
     assert "must fail, and does not" not in page

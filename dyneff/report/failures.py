@@ -36,8 +36,7 @@ def headline(view: ClaimView) -> str:
     if view.focus is None or view.result.outcome != "not_supported":
         return view.result.reason
     trial = view.result.trials[view.focus]
-    lead = f"No {'candidate' if view.claim.scans else 'rank'} passes. " if view.claim.selects else ""
-    return lead + (f"With {name}, " if (name := trial_name(trial)) else "") + tally(view, trial)
+    return _setting(view, trial) + tally(view, trial)
 
 
 def verdict_on(view: ClaimView) -> str:
@@ -47,7 +46,7 @@ def verdict_on(view: ClaimView) -> str:
     trial = view.result.trials[view.focus]
     first, *more = failures(view, trial)
     others = f" Also unmet: {counted(len(more), 'more condition')}." if more else ""
-    return f"{place(trial)}{first}{others}"
+    return f"{_setting(view, trial)}{first}{others}"
 
 
 def control_detail(result: ControlResult) -> str:
@@ -63,6 +62,12 @@ def control_detail(result: ControlResult) -> str:
     if broken := sum(cell.broken for cell in result.cells):
         return f"{broken:,} of its units were broken"
     return f"its largest gap to {result.to} was {number(result.gap)}, where {number(result.tolerance)} is allowed"
+
+
+def _setting(view: ClaimView, trial: Trial) -> str:
+    if view.claim.scans:
+        return f"No candidate passes. The nearest has {trial_name(trial)}. "
+    return f"No rank passes. {place(trial)}" if view.claim.selects else place(trial)
 
 
 def _unmet(control: Control, result: ControlResult, trial: Trial) -> str:
@@ -82,12 +87,17 @@ def _where(checkpoints: Sequence[str], trial: Trial) -> str:
         return f"on checkpoint {checkpoints[0]}:"
     count = len(trial.checkpoints)
     which = "every checkpoint" if len(checkpoints) == count else f"{len(checkpoints)} of {count} checkpoints"
-    return f"on {which}. On {checkpoints[0]},"
+    return f"on {which}. On checkpoint {checkpoints[0]},"
+
+
+def _within(stratum: str, cells: Sequence[Cell]) -> str:
+    """A study's only stratum goes without saying."""
+    return f" of stratum {stratum}" if len(cells) > 1 else ""
 
 
 def _missed(cells: Sequence[Cell]) -> str:
     cell = min(cells, key=lambda each: (each.passed, each.passing - each.needed))
-    units = f"of {cell.units:,} units in stratum {cell.stratum}"
+    units = f"of {cell.units:,} units{_within(cell.stratum, cells)}"
     if cell.broken:
         return f"{cell.broken:,} {units} were broken, and none may be"
     text = f"{cell.passing:,} {units} met the thresholds, where {cell.needed:,} must"
@@ -102,7 +112,7 @@ def _passed_anyway(result: ControlResult) -> str:
     met = "met the thresholds or were broken" if cell.broken else "met the thresholds"
     count = f"{cell.passing + cell.broken:,} of its {cell.units:,} units"
     if result.held:
-        return f"only {count} in stratum {cell.stratum} {met}"
+        return f"only {count}{_within(cell.stratum, result.cells)} {met}"
     if not cell.needed:
         return f"{count} {met}, and so few units cannot show that it fails"
     lead = f"even in its weakest stratum, {cell.stratum}, " if len(result.cells) > 1 else ""
@@ -112,8 +122,8 @@ def _passed_anyway(result: ControlResult) -> str:
 def _compared(result: ControlResult) -> str:
     pairing = min(result.pairings, key=lambda each: (each.held, each.worse - each.needed))
     only = "only " if pairing.worse < pairing.needed else ""
-    text = f"it was worse on {pairing.metric} in {only}{pairing.worse:,} of {pairing.units:,} units in stratum "
-    text += f"{pairing.stratum}, where {pairing.needed:,} are needed"
+    text = f"it was worse on {pairing.metric} in {only}{pairing.worse:,} of {pairing.units:,} units"
+    text += f"{_within(pairing.stratum, result.cells)}, where {pairing.needed:,} are needed"
     if not pairing.held and pairing.worse >= pairing.needed:
         medians = joined([number(pairing.control_median), number(pairing.median)])
         text += f", but its median was not the worse of {medians}"

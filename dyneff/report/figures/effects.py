@@ -45,7 +45,12 @@ def over_time(view: ClaimView) -> Figure | None:
         for label, scales in groups
     }
     plots = [
-        _plot(f"Stratum {stratum}", label, lines, [each for key, each in curves.items() if key[1] == label])
+        _plot(
+            f"Stratum {stratum}" if len(sums) > 1 else "",
+            label,
+            lines,
+            [each for key, each in curves.items() if key[1] == label],
+        )
         for (stratum, label), lines in curves.items()
     ]
     caption = f"{summed_over(view.result.trials[view.focus])} The mean change in {what}, against the same rollout "
