@@ -51,7 +51,7 @@ def of_claim(view: ClaimView, doubt: Doubt | None) -> dict[str, Maker]:
 
 
 def by_interest(views: Sequence[ClaimView]) -> list[ClaimView]:
-    """Claims that give the outcome come first. Among them those about a patch do, then the worst, then the controlled."""
+    """Claims that give the outcome first. Among them those about a patch, the worst, and those with controls."""
 
     def place(view: ClaimView) -> tuple[bool, bool, int, bool]:
         outcome = WORST_FIRST.index(view.result.outcome)
