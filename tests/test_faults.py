@@ -19,10 +19,11 @@ from workspaces import ROOT, TRAINED, Workspace, commit, git, planted, tabled, t
 import dyneff
 from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.study import Study
+from dyneff.store.jobs import unpack
 
 GOOD, BAD = [0.1] * 5, [0.9] * 5
-# A run of the trained study renames 18 files, and a table study's register and verify 3 and 7.
-MODEL_POINTS = sorted(random.Random(0).sample(range(1, 34), 9))
+# A run of the trained study renames 30 files, and a table study's register and verify 3 and 7.
+MODEL_POINTS = sorted(random.Random(0).sample(range(1, 58), 9))
 
 
 def killed_at(space, point, *arguments):
@@ -62,12 +63,13 @@ def unbroken(tmp_path_factory):
 def test_a_killed_run_resumes(unbroken, tmp_path, point):
     space, whole = unbroken[0].copy(tmp_path / "w"), unbroken[1]
     killed_at(space, point, "verify", "toy", "--jobs", "1")
-    ended, kept = bool(finished(space)), len(list(space.folder.glob("runs/toy/*/jobs/*.npz")))
+    ended = bool(finished(space))
+    scored = any("scores" in unpack(path.read_bytes()) for path in space.folder.glob("runs/toy/*/jobs/*.npz"))
     assert bool(deciding_attempt(attempts_in(Study(space.folder, "toy").ledger), 1)) == ended
     verdict = space.verify()
     assert (verdict.exit_code, finished(space)[0]["rows"]) == (0, whole["rows"])
     assert len(space.events("trained")) == 2
-    if not ended and kept > 2:  # the first two jobs are fits
+    if scored and not ended:
         assert verdict.rollouts < whole["rollouts"]
 
 

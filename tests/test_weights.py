@@ -240,6 +240,24 @@ def folder_study(tmp_path, files):
 SPREAD = safetensors.torch.save({"spread": torch.full((3,), 0.002)})
 
 
+def test_factory_may_read_its_checkpoint_but_not_a_hidden_file_beside_it(tmp_path):
+    code = """
+        def load(checkpoint, name):
+            model = Model()
+            model.spread.data.fill_(float(open(f"{checkpoint}/{name}").read()))
+            return model
+    """
+
+    def check(name):
+        panel = {"model": {"use": "adapter:load", "name": name}, "load": "factory", "checkpoints": {"a": "run"}}
+        write_study(tmp_path, code, panel=panel, beside={"run/spread": "0.002", "run/.spread": "0.002"})
+        return dyneff.check("own.json", workspace=tmp_path)
+
+    assert check("spread").problems == ()
+    with pytest.raises(InputError, match=r"run/\.spread was read, but is not pinned"):
+        check(".spread")
+
+
 def test_folder_is_pinned_whole(tmp_path):
     folder_study(tmp_path, {"config.json": b"{}", "model.safetensors": SPREAD})
     frozen = dyneff.register("own.json", workspace=tmp_path)

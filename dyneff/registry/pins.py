@@ -30,8 +30,7 @@ def outside(path: str, *owners: str) -> str:
 def source_files(protocol: Protocol, folder: Path) -> dict[str, Path]:
     """The pinned files that are not weights. A folder stands for all its files that are not hidden."""
     found: dict[str, Path] = {}
-    listed = protocol.pinned
-    for name in listed:
+    for name in protocol.pinned:
         for path in files_in(folder / name):
             found[(name / path.relative_to(folder / name)).as_posix()] = path
     return found
