@@ -125,6 +125,30 @@ EVERYTHING = {
     },
     "diagnostics": {"d": SUBJECT | {"kind": "sweep", "rank": 64, "route": "oracle", "betas": [0, 0.5]}},
 }
+# The same in format 2, with every field that is newer than format 1.
+EVERYTHING_2 = edited(
+    EVERYTHING,
+    {
+        "format": 2,
+        "confidence": 0.9,
+        "lasting": False,
+        "cites": ["A paper"],
+        "descriptions": {"S": "Wide scenes"},
+        **{f"table/columns/{name}": f"{name}_id" for name in ("panel", "site", "carrier", "beta")},
+        "edits/flip": {"fields": ["x"], "use": "adapter:flip", "seen": False},
+        "panels/r": {"checkpoints": ["r"], "require": 1, "latent": ["h"], "load": "factory", "lead": 1, "samples": 4},
+        "sites": {"h": {"leaves": ["h"]}, "L0": {"module": "gpt.h.0", "token": -1, "axis": 1, "call": 0}},
+        "carriers/mine": {"fit": ["t"], "method": {"use": "adapter:Mine", "depth": 2}, "ranked": False, "at": [0, 1]},
+        "carriers/sae": {"fit": ["t"], "basis": {"file": "sae-{checkpoint}.npy"}, "map": "none"},
+        "thresholds/S/gain": {"min": 0.5, "max": 2},
+        "controls/own": [{"route": "oracle", "must": "fail", "site": "h", "carrier": "sae", "beta": 2, "rank": 3}],
+        "claims/first/site": {"best_of": ["h", "L0"]},
+        "claims/first/beta": {"best_of": [1, 2]},
+        "claims/second/site": {"from": "first"},
+        "claims/second/lasting": False,
+        "diagnostics/d/site": "h",
+    },
+)
 FILES = {"adapter.py": b"x = 1\n", "ids.txt": b"a\n", "a.pt": b"\r\n", "weights/1.safetensors": b"1"}
 
 
@@ -146,6 +170,13 @@ def test_the_digest_of_format_1_is_pinned(folder):
     )
 
 
+def test_the_digest_of_format_2_is_pinned(folder):
+    assert (
+        lock_of(EVERYTHING_2, folder).digest
+        == "sha256:b5f36f21025a8ecf5b2c0871d044ccad4ed5350f1fdbf1e8825025707ece8907"
+    )
+
+
 def test_the_pinned_fixture_sets_every_field():
     fields, given = set(), set()
 
@@ -160,7 +191,7 @@ def test_the_pinned_fixture_sets_every_field():
             for item in value.values() if isinstance(value, dict) else value:
                 visit(item)
 
-    visit(Protocol.model_validate(EVERYTHING))
+    visit(Protocol.model_validate(EVERYTHING_2 | {"lasting": True}))  # its default depends on the format
     assert fields == given
 
 
@@ -170,8 +201,9 @@ def test_the_digest_can_be_worked_out_from_the_lock_file(tmp_path):
     assert lock.digest == "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def test_a_lock_reads_back_the_same(folder):
-    lock = lock_of(EVERYTHING, folder)
+@pytest.mark.parametrize("plain", [EVERYTHING, EVERYTHING_2], ids=["format-1", "format-2"])
+def test_a_lock_reads_back_the_same(folder, plain):
+    lock = lock_of(plain, folder)
     assert Lock.model_validate_json(lock.text()).digest == lock.digest
 
 
@@ -191,10 +223,10 @@ def others(value):
 
 
 def test_any_changed_value_changes_the_digest_and_is_shown(folder):
-    lock = lock_of(EVERYTHING, folder)
+    lock = lock_of(EVERYTHING_2, folder)
     registered, plain, changed = lock.digest, lock.protocol.plain(), set()
     rng = random.Random(0)
-    for path, value in paths_in(EVERYTHING):
+    for path, value in paths_in(EVERYTHING_2):
         choices = others(value)
         for other in [choices[0], *rng.sample(choices[1:], 1), *choices[1:] * (path.endswith("role"))]:
             try:

@@ -44,6 +44,20 @@ def test_verify_gives_the_same_verdict_and_its_repeat_agrees(tmp_path, name):
     assert (verdict.repeats[-1].outcome, texts(verdict, "repeat"), verdict.rejudged) == (stored["outcome"], "", None)
 
 
+@pytest.mark.parametrize(
+    ("name", "today", "audit_code", "verify_code"),
+    [("misjudged", "not_supported", 0, 10), ("two-panels", "inconclusive", 11, 11)],
+)
+def test_a_mended_judge_is_shown_beside_the_recorded_verdict(tmp_path, name, today, audit_code, verify_code):
+    recorded = f"recorded as {released(name, tmp_path)['outcome']}"
+    for target in (name, "bundle.zip"):
+        result = dyneff.audit(target, workspace=tmp_path)
+        assert (result.rejudged.outcome, result.exit_code, recorded in str(result)) == (today, audit_code, True)
+    assert "since been mended" in dyneff.status(name, workspace=tmp_path).studies[0].state
+    verdict = dyneff.verify(name, scores="scores.csv", workspace=tmp_path)
+    assert (verdict.exit_code, recorded in str(verdict)) == (verify_code, True)
+
+
 def test_decision_tables_may_have_other_columns_and_words(tmp_path):
     stored = released("amended", tmp_path)
     with duckdb.connect(tmp_path / stored["database"]) as connection:

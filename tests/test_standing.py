@@ -16,6 +16,7 @@ EXPLORATORY = {
     "carrier": "c",
     "rank": 1,
 }
+WITH_MEANS = EXPLORATORY | {"route": "addressable", "carrier": "means", "rank": None}
 FAILING = {"claims.holds.rank": 1}
 
 
@@ -32,6 +33,11 @@ def verified(tmp_path_factory):
         pytest.param({"title": "Another title"}, id="new-title"),
         pytest.param({"claims.extra": EXPLORATORY}, id="added-exploratory-claim"),
         pytest.param({"claims.holds.asks": "In words", "batch": 7}, id="wording-and-batch"),
+        pytest.param({"cites": ["A paper"], "descriptions": {"all": "Every scene"}}, id="cites-and-descriptions"),
+        pytest.param(
+            {"carriers.means": {"fit": "fit", "basis": "mean_difference"}, "claims.extra": WITH_MEANS},
+            id="carrier-of-an-exploratory-claim",
+        ),
     ],
 )
 def test_honest_late_amendments_keep_the_standing(verified, tmp_path, changes):
@@ -45,6 +51,8 @@ def test_honest_late_amendments_keep_the_standing(verified, tmp_path, changes):
     "changes",
     [
         pytest.param({"thresholds.all.M1": 0.06}, id="threshold"),
+        pytest.param({"confidence": 0.9}, id="confidence"),
+        pytest.param({"claims.holds.beta": 1.001}, id="beta"),
         pytest.param({"claims.holds.controls": ["integrity"]}, id="dropped-control"),
         pytest.param({"claims.extra": EXPLORATORY | {"role": "confirmatory", "rank": 2}}, id="added-claim"),
         pytest.param({"splits.fit.seed": 99}, id="fit-split"),
@@ -83,6 +91,14 @@ def test_a_code_fix_must_reproduce_the_stored_scores(verified, tmp_path, old, ne
     if not keep_runs:
         shutil.rmtree(space.folder / "runs")
     assert space.amend({}).verify().standing == standing
+
+
+def test_a_claim_that_a_fading_effect_would_win_is_marked(verified, tmp_path):
+    at_the_anchor = {"thresholds.all": {"M1": 0.05}}
+    verdict = planted(tmp_path, at_the_anchor).register().verify()
+    assert (verdict.claims["holds"].lasting, "holds" in texts(verdict, "not lasting")) == (False, True)
+    assert not dyneff.audit("toy", workspace=tmp_path).claims["holds"].lasting
+    assert dyneff.audit("toy", workspace=verified.folder).claims["holds"].lasting
 
 
 def test_an_amendment_before_any_score_is_not_late(tmp_path):

@@ -12,6 +12,7 @@ from dyneff.core import table
 from dyneff.core.decisions import Judgement
 from dyneff.core.record import digest_bytes
 from dyneff.core.table import Tables, digest_tables
+from dyneff.core.verdict import same_decision
 from dyneff.core.world import Array
 from dyneff.judge.evidence import Evidence
 from dyneff.judge.sources import evidence_of
@@ -64,7 +65,7 @@ def _stored(study: Study, binding: Binding) -> Tables | None:
 
 def _same_outcomes(protocol: Protocol, old: Attempt, judgement: Judgement) -> bool:
     pairs = ((old.result.claims.get(name), judgement.claims[name]) for name in protocol.confirmatory)
-    return all(then and (then.outcome, then.selected) == (now.outcome, now.selected) for then, now in pairs)
+    return all(then and same_decision(then, now) for then, now in pairs)
 
 
 def _same_inputs(old: Attempt, new: Attempt, version: Version) -> bool:

@@ -20,7 +20,7 @@ from dyneff.registry.binding import attempts_in, deciding_attempt
 from dyneff.registry.standing import standing
 from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft
-from dyneff.verdicts.assemble import Judged, other_studies, rejudged
+from dyneff.verdicts.assemble import Judged, marked, other_studies, rejudged
 from dyneff.verdicts.others import list_others
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Auditor:
                 confirmed = rows if rows and rows.attempt.id == binding.id and not today else None
                 result = result.changed(
                     outcome=binding.result.outcome,
-                    claims=confirmed.judgement.summaries() if confirmed else binding.result.claims,
+                    claims=marked(version, confirmed.judgement.summaries() if confirmed else binding.result.claims),
                     rejudged=today,
                     standing=level,
                     standing_reasons=reasons,

@@ -157,7 +157,7 @@ class Verdict(Record):
         for role in ("confirmatory", "exploratory"):
             rows = [
                 f"  {name:<{width}}  {words(claim.outcome):<13}  "
-                + "; ".join(filter(None, (claim.effect, claim.reason)))
+                + "; ".join(filter(None, (self._today(name), claim.effect, claim.reason)))
                 for name, claim in self.claims.items()
                 if claim.role == role
             ]
@@ -167,6 +167,10 @@ class Verdict(Record):
         if self.others:
             lines += ["", "Other studies in this workspace", *(f"  {each}" for each in self.others)]
         return "\n".join([*lines, "", f"Report: {self.report}"])
+
+    def _today(self, name: str) -> str:
+        outcome = (self.rejudged or self).claims[name].outcome
+        return "" if outcome == self.claims[name].outcome else f"{words(outcome)} by today's judge"
 
     def __repr__(self) -> str:
         return f"<Verdict {self.headline}>"
@@ -184,3 +188,10 @@ def in_words(outcome: Outcome, standing: Standing, rejudged: Summary | None = No
     if rejudged and rejudged.outcome != outcome:
         return f"recorded as {words(outcome)}, and {words(rejudged.outcome)} by today's judge, {words(standing)}"
     return f"{words(outcome)}, {words(standing)}"
+
+
+def same_decision(one: ClaimSummary, other: ClaimSummary) -> bool:
+    """An entry of 0.1.0 has no `chosen`, since only a rank could be selected."""
+    if one.chosen and other.chosen and one.chosen != other.chosen:
+        return False
+    return (one.outcome, one.selected) == (other.outcome, other.selected)

@@ -52,7 +52,10 @@ def units_used(protocol: Protocol, blocks: Sequence[Units]) -> UnitsUsed:
         for stratum in protocol.strata_in(split):
             inside = units.roster["stratum"] == stratum
             own, stream = units.roster["fingerprint"][inside], str(units.keys[inside][0])
-            marks |= {bare(digest([world, protocol.strata[stratum].scenes, stream]))[:16], own[0], *sorted(own)[:2]}
+            if protocol.recorded:  # the same seed picks other pairs from another file
+                marks.update(sorted(own)[:16])
+            else:
+                marks |= {bare(digest([world, protocol.strata[stratum].scenes, stream]))[:16], own[0], *sorted(own)[:2]}
     prints = np.concatenate([units.roster["fingerprint"] for units in blocks])
     return UnitsUsed(
         split=split,

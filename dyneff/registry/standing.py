@@ -134,7 +134,7 @@ def _tested(protocol: Protocol, attempts: Sequence[Attempt]) -> Iterator[tuple[C
     """Each checkpoint that is put to a confirmatory test, and the fields that the test edits."""
     checkpoints = {each for attempt in attempts if attempt.drew for each in attempt.drew.checkpoints}
     for claim in (protocol.claims[name] for name in protocol.confirmatory if protocol.world):
-        fields = set(protocol.edits[protocol.splits[claim.split or ""].edits].fields)
+        fields = set(protocol.edit_of(claim.split or "").fields)
         yield from ((each, fields) for each in sorted(checkpoints, key=lambda c: c.id) if each.panel == claim.panel)
 
 

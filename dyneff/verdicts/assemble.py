@@ -1,8 +1,9 @@
 """From a study's ledger and stored rows to its verdict and its report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dyneff.core.decisions import Judgement
+from dyneff.core.decisions import ClaimSummary, Judgement
 from dyneff.core.errors import RefusedError
 from dyneff.core.table import Tables
 from dyneff.core.verdict import Caveat, Summary, Verdict, words
@@ -81,6 +82,12 @@ def rejudged(version: Version, binding: Attempt, rows: Judged | None) -> tuple[S
     return today, f"{text} Today the scores of {rows.attempt.id} give {words(today.outcome)}: {claims}."
 
 
+def marked(version: Version, claims: Mapping[str, ClaimSummary]) -> dict[str, ClaimSummary]:
+    """In the protocol's order, with what the rehearsal found and no score can show."""
+    fading = version.event.not_lasting
+    return {name: claims[name].changed(lasting=name not in fading) for name in version.lock.protocol.claims}
+
+
 def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged | None, rollouts: int = 0) -> Verdict:
     attempts, history, others = attempts_in(study.ledger), registration(study, version), other_studies(study)
     level, reasons = standing(study, version, others)
@@ -101,7 +108,7 @@ def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged 
         outcome=binding.result.outcome,
         standing=level,
         standing_reasons=tuple(reasons),
-        claims={name: binding.result.claims[name] for name in version.lock.protocol.claims},
+        claims=marked(version, binding.result.claims),
         caveats=tuple(doubts),
         proofs=history.proofs,
         amendments=history.amendments,

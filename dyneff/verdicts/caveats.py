@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from dyneff.core.decisions import ClaimSummary
 from dyneff.core.text import counted
-from dyneff.core.verdict import Caveat, Difference, Wording, words
+from dyneff.core.verdict import Caveat, Difference, Wording, same_decision, words
 from dyneff.protocol.diff import differences
 from dyneff.registry.binding import Attempt, attempts_in, bindings, deciding_attempt
 from dyneff.registry.events import Checkpoint, Refused
@@ -11,6 +12,7 @@ from dyneff.registry.run_folders import is_running
 from dyneff.registry.standing import first_scored
 from dyneff.registry.study import Study, Version
 from dyneff.report.data import Registration
+from dyneff.verdicts.mends import mended_since
 from dyneff.verdicts.timeline import unknown_runs
 
 
@@ -25,6 +27,12 @@ def caveats(
     if names := ", ".join(version.event.not_lasting):
         text = f"Not lasting, since a patch whose effect fades after step 1 would pass too: {names}."
         yield Caveat(kind="not lasting", text=text)
+    if version.lock.protocol.recorded:
+        text = (
+            "The pairs were recorded, so the data existed before the freeze. dyneff cannot know what was seen of them."
+        )
+        yield Caveat(kind="seen", text=text)
+    yield from _misjudged(attempts, version, binding)
     yield from _repeats(attempts, version, binding)
     yield from _related(study, binding, others)
     if version.lock.protocol.table:
@@ -78,6 +86,16 @@ def _reworded(study: Study, version: Version) -> Iterator[Caveat]:
             yield Caveat(kind="reworded", text=text)
 
 
+def _misjudged(attempts: list[Attempt], version: Version, deciding: Attempt) -> Iterator[Caveat]:
+    """Outcomes of an earlier judge that a completion has since replaced."""
+    for binding in bindings(attempts, version.number):
+        for each in binding.attempts:
+            replaced = each.finished and each.result.outcome != deciding.result.outcome
+            if replaced and (fault := mended_since(version.lock.protocol, each.result)):
+                text = f"{each.id} was recorded as {words(each.result.outcome or '')}, by a judge that {fault}."
+                yield Caveat(kind="rejudged", text=text)
+
+
 def repeats_of(attempts: Sequence[Attempt], version: int) -> list[Attempt]:
     return [
         each
@@ -89,14 +107,19 @@ def repeats_of(attempts: Sequence[Attempt], version: int) -> list[Attempt]:
 def _repeats(attempts: Sequence[Attempt], version: Version, binding: Attempt) -> Iterator[Caveat]:
     for repeat in repeats_of(attempts, version.number):
         differing = [
-            f"{name} is {words(claim.outcome)}" + (f" at rank {claim.selected}" if claim.selected else "")
+            f"{name} is {words(claim.outcome)}{_selection(claim)}"
             for name, claim in repeat.result.claims.items()
-            if (bound := binding.result.claims.get(name))
-            and (claim.outcome, claim.selected) != (bound.outcome, bound.selected)
+            if not same_decision(claim, binding.result.claims[name])
         ]
         if differing:
             kind = "on retrained weights" if repeat.started.retrain else repeat.id
             yield Caveat(kind="repeat", text=f"A repeat ({kind}) disagrees: {'; '.join(differing)}.")
+
+
+def _selection(claim: ClaimSummary) -> str:
+    chosen = claim.chosen.plain() if claim.chosen else {}
+    parts = [f"{key} {value}" for key, value in ({"rank": claim.selected} | chosen).items() if value]
+    return f" at {', '.join(parts)}" if parts else ""
 
 
 def _shares(attempt: Attempt, ours: Sequence[Checkpoint]) -> bool:

@@ -16,8 +16,7 @@ def _shows_routes_beside(protocol: Protocol) -> bool:
 
 
 def _panels_share_ids(protocol: Protocol) -> bool:
-    ids = [each for panel in protocol.panels.values() for each in panel.checkpoints]
-    return bool(protocol.table) and len(set(ids)) < len(ids)
+    return bool(protocol.table) and protocol.shares_checkpoints
 
 
 MENDS: tuple[tuple[str, Callable[[Protocol], bool]], ...] = (
