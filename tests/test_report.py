@@ -289,6 +289,13 @@ def test_a_repeat_gives_the_effects_that_the_ledger_lacks_and_the_page_says_so()
     assert "240 0.89 (0.89 to 0.89)" in first_screen(data) and "are those of a repeat" in text(render_report(data))
 
 
+def test_a_model_that_predicts_ahead_or_is_sampled_is_said_to():
+    panels = {name: panel.plain() | {"lead": 1, "samples": 16} for name, panel in PROTOCOL.panels.items()}
+    said = text(render_report(data_of(PROTOCOL.changed(panels=panels), TABLES)))
+    assert "It predicts the next frame" in said and "the mean of 16 rollouts" in said
+    assert "steps after the first prediction" in said.split("Each claim")[0]
+
+
 def test_the_same_rows_in_any_order_give_the_same_bytes(data, page):
     rng = np.random.default_rng(1)
     shuffled = {name: table.take(rows, rng.permutation(table.size(rows))) for name, rows in TABLES.items()}

@@ -130,7 +130,7 @@ def test_on_a_phone_reasons_row_names_and_the_way_back_stay_in_view(visit):
 def test_a_term_links_to_its_meaning(visit):
     page = visit("plain")
     page.evaluate(OPEN_ALL)
-    for name, meaning in (("patch", "hidden state"), ("M1", "scale"), ("S1", "history"), ("split", "set of units")):
+    for name, meaning in (("patch", "hidden state"), ("M1", "scale"), ("S1", "any unit"), ("split", "set of units")):
         page.get_by_role("link", name=name, exact=True).first.click()
         assert meaning in page.locator(":target").text_content()
 

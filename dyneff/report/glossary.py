@@ -102,6 +102,6 @@ def _groups(
 
 def _stratum(stratum: Mapping[str, Any], world: Mapping[str, str]) -> str:
     scenes = stratum["scenes"]
-    text = world.get(scenes, "any history that the world draws" if scenes == "default" else f"the scenes {scenes}")
+    text = world.get(scenes, "any unit" if scenes == "default" else f"the scenes {scenes}")
     conditions = [meanings.condition(world.get(name, name), test) for name, test in stratum["where"].items()]
     return f"{text}. Only units with: {'; '.join(conditions)}" if conditions else text

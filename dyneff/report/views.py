@@ -124,6 +124,12 @@ class ClaimView:
         return "shown the edit" if self.claim.route == NATIVE else f"route {self.claim.route}"
 
     @property
+    def steps(self) -> str:
+        """The label of an axis of time."""
+        ahead = self.protocol.panels[self.claim.panel].lead
+        return "steps after the first prediction" if ahead else "steps after the anchor"
+
+    @property
     def picked(self) -> str:
         """The patch in words, if this claim or an earlier one selected more of it than its rank."""
         given = (self.claim.site, self.claim.carrier, self.claim.beta)

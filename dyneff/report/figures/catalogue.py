@@ -25,9 +25,9 @@ def _spectrum(view: ClaimView) -> Figure | None:
 
 
 _OF_A_CLAIM: dict[str, Callable[[ClaimView], Figure | None]] = {
+    "scan": scans.scan,
     "effect": effects.over_time,
     "recovery": scans.by_route,
-    "scan": scans.scan,
     "methods": scans.methods,
     "ranks": coverage.by_rank,
     "coverage": coverage.by_checkpoint,

@@ -46,6 +46,7 @@ def over_time(view: ClaimView) -> Figure | None:
     }
     plots = [
         _plot(
+            view,
             f"Stratum {stratum}" if len(sums) > 1 else "",
             label,
             lines,
@@ -69,7 +70,7 @@ def by_field(view: ClaimView) -> Figure | None:
     for field, edited in sorted(keys[:MOST_FIELDS], key=lambda key: (not key[1], key[0])):
         lines = _curves(view, pooled, {(field, edited): 1.0})
         title = f"{field}, where it was edited" if edited else f"{field}, where it only follows"
-        plots.append(_plot(title, f"change in {field}", lines, [lines]))
+        plots.append(_plot(view, title, f"change in {field}", lines, [lines]))
     caption = f"{summed_over(view.result.trials[view.focus])} The mean change over all strata: of an edited field in "
     caption += "the direction of its edit, and of any other in the direction of its true change."
     if len(keys) > MOST_FIELDS:
@@ -147,10 +148,10 @@ def _mean(rows: Table, column: str, scales: Mapping[Output, float]) -> list[Poin
     return thinned([Point(step, float(total[step] / units[step])) for step in np.flatnonzero(units).tolist()])
 
 
-def _plot(title: str, label: str, lines: Sequence[Line], sharing: Sequence[Sequence[Line]]) -> Plot:
+def _plot(view: ClaimView, title: str, label: str, lines: Sequence[Line], sharing: Sequence[Sequence[Line]]) -> Plot:
     """`sharing` are the lines of all panels that have the same axes."""
     points = [point for each in sharing for line in each for point in line.points]
-    across = axes.whole("steps after the anchor", int(max((point.x for point in points), default=1)))
+    across = axes.whole(view.steps, int(max((point.x for point in points), default=1)))
     return Plot(title, across, axes.linear(label, [0, *(point.y for point in points)]), lines)
 
 

@@ -69,7 +69,7 @@ def by_step(view: ClaimView) -> Figure | None:
     points = {key: _errors(rows) for key, rows in sums.items()}
     if not (every := [point for line in points.values() for point in line]):
         return None
-    across = axes.whole("steps after the anchor", int(max(point.x for point in every)))
+    across = axes.whole(view.steps, int(max(point.x for point in every)))
     up = axes.linear("RMS scaled error", [0, *(point.y for point in every)])
     plots = [
         Plot(name, across, up, [Line(pen_of(view, r), points[name, r], r, markers=False) for r in reversed(routes)])

@@ -29,7 +29,7 @@ def examples(view: ClaimView) -> Figure | None:
     else:
         shown = [_most_changed(view, unit) for unit in units]
         panels = [
-            _plot(unit, field, titled=depth == 0)
+            _plot(view, unit, field, titled=depth == 0)
             for depth, fields in enumerate(zip(*shown, strict=True))
             for unit, field in zip(units, fields, strict=True)
         ]
@@ -43,9 +43,9 @@ def typical(view: ClaimView) -> Figure | None:
     if not (unit := _units(view).get("median")):
         return None
     fields, caption = _most_changed(view, unit), _caption(view)
-    panels: list[Panel] = [_plot(unit, field, titled=depth == 0) for depth, field in enumerate(fields[:2])]
+    panels: list[Panel] = [_plot(view, unit, field, titled=depth == 0) for depth, field in enumerate(fields[:2])]
     if discs := _discs(view, [unit]):
-        panels = [arena(unit, discs), _plot(unit, fields[0], titled=False)]
+        panels = [arena(unit, discs), _plot(view, unit, fields[0], titled=False)]
         caption += _DISCS
     panels[1:] = [replace(panel, title=panel.y.label) for panel in panels[1:] if isinstance(panel, Plot)]
     return Figure("What happened to a typical unit", caption, panels, _keys(unit))
@@ -120,12 +120,12 @@ def _most_changed(view: ClaimView, unit: Example) -> list[str]:
     return sorted(_fields(view, unit), key=change, reverse=True)[:MOST_FIELDS]
 
 
-def _plot(unit: Example, field: str, titled: bool) -> Plot:
+def _plot(view: ClaimView, unit: Example, field: str, titled: bool) -> Plot:
     series = {b: unit.series[b, field].tolist() for b in unit.branches if (b, field) in unit.series}
     lines = [
         Line(BRANCHES[b], thinned([Point(*p) for p in enumerate(values)]), unit.words[b], "", False, b in TRUTHS)
         for b, values in series.items()
     ]
-    across = axes.whole("steps after the anchor", max(map(len, series.values()), default=1) - 1)
+    across = axes.whole(view.steps, max(map(len, series.values()), default=1) - 1)
     up = axes.linear(field, [value for values in series.values() for value in values])
     return Plot(unit.title, across, up, lines, note=unit.note if titled else "")
