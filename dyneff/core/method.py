@@ -69,3 +69,12 @@ class Method:
     def patch(self, fitted: Fitted, request: Request) -> Array:
         """[unit, hidden]: what to add at the site."""
         raise NotImplementedError("a Method needs `patch`")
+
+    def project(self, fitted: Fitted, request: Request, change: Array) -> Array:
+        """[unit, hidden]: what the carrier keeps of a change to `request.factual`. Here `basis` is orthonormal.
+
+        `oracle` adds this for the true difference, and the diagnostic `closure` measures it at each step.
+        """
+        # Two thin products avoid a hidden-by-hidden projector.
+        kept: Array = (change @ fitted["basis"]) @ fitted["basis"].T
+        return kept

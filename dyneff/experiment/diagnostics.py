@@ -37,8 +37,12 @@ def _composition(route: Intervention) -> Array:
 
 
 def _closure(route: Intervention) -> Array:
-    effect = route.follow(route.patch(route.request)) - to_array(route.history.factual_path(route.variant.site))
-    share: Array = np.square(effect @ route.basis).sum(axis=2) / np.square(effect).sum(axis=2)
+    """Of the patch at the anchor alone, whatever the method would do later."""
+    path = route.follow(route.patch(route.request))
+    effect = path - to_array(route.history.factual_path(route.variant.site))
+    kept = [route.project(route.request, effect[:, 0])]
+    kept += [route.project(route.request, effect[:, step], step, path[:, step]) for step in range(1, path.shape[1])]
+    share: Array = np.square(np.stack(kept, axis=1)).sum(axis=2) / np.square(effect).sum(axis=2)
     return share
 
 

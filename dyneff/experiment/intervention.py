@@ -17,7 +17,7 @@ from dyneff.core.noise import normal
 from dyneff.core.series import Variant
 from dyneff.core.world import Array
 from dyneff.experiment.setting import Setting
-from dyneff.methods.calling import call_patch
+from dyneff.methods.calling import call_patch, call_project
 from dyneff.methods.linear import project, span
 from dyneff.protocol.plan import Fit, fit_of
 from dyneff.routes import NATIVE, ORACLE, ROUTES
@@ -74,25 +74,32 @@ class Intervention:
 
     def patch(self, request: Array, step: int = 0, vector: Tensor | None = None) -> Array:
         """[unit, hidden]: what the claim's own route adds for a request. `vector` is the site's at a later step."""
-        own, history, units = self.variant.base or self.variant.route, self.history, self.history.units
+        own, carrier, beta = self.variant.base or self.variant.route, self.variant.carrier, self.variant.beta
         if own == NATIVE:
             return self.difference(request)
         if step not in self._steps:
             return np.zeros(self.vector.shape)
         if own == ORACLE and not step:
-            return self.variant.beta * project(self.difference(request), self.basis)
-        hidden = to_array(self.vector if vector is None else vector)
-        given = Request(
+            return beta * self.project(request, self.difference(request))
+        given = self._given(request, step, to_array(self.vector if vector is None else vector))
+        return beta * call_patch(self.method, self.fitted, given, carrier, self.history.seed - step)
+
+    def project(self, request: Array, change: Array, step: int = 0, hidden: Array | None = None) -> Array:
+        """[unit, hidden]: what the carrier keeps of a change to the factual vector. `hidden` is a later step's."""
+        given = self._given(request, step, to_array(self.vector) if hidden is None else hidden)
+        fitted = {**self.fitted, "basis": self.basis}
+        return call_project(self.method, fitted, given, change, self.variant.carrier, self.history.seed - step)
+
+    def _given(self, request: Array, step: int, hidden: Array) -> Request:
+        units = self.history.units
+        return Request(
             hidden=hidden,
             edit=request[:, columns(self.setting.source.world.fields, units.edit.fields)],
             state=units.factual[:, units.anchor],
             slots=units.edit.fields,
             step=step,
-            factual=to_array(history.factual_path(self.variant.site)[:, step]) if step else hidden,
+            factual=to_array(self.history.factual_path(self.variant.site)[:, step]) if step else hidden,
             follow=self.follow,
-        )
-        return self.variant.beta * call_patch(
-            self.method, self.fitted, given, self.variant.carrier, history.seed - step
         )
 
     @property

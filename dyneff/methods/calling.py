@@ -59,14 +59,27 @@ def call_fit(method: Method, examples: Examples, carrier: str) -> dict[str, Arra
 
 
 def call_patch(method: Method, fitted: Fitted, request: Request, carrier: str, seed: int) -> Array:
-    label, locked = f"carriers.{carrier}: `patch`", {name: _locked(each) for name, each in fitted.items()}
+    return _vectors(method.patch, "patch", fitted, request, carrier, seed)
+
+
+def call_project(method: Method, fitted: Fitted, request: Request, change: Array, carrier: str, seed: int) -> Array:
+    def project(arrays: Fitted, given: Request) -> Array:
+        return method.project(arrays, given, _locked(change))
+
+    return _vectors(project, "project", fitted, request, carrier, seed)
+
+
+def _vectors(
+    function: Callable[[Fitted, Request], Array], called: str, fitted: Fitted, request: Request, carrier: str, seed: int
+) -> Array:
+    label, locked = f"carriers.{carrier}: `{called}`", {name: _locked(each) for name, each in fitted.items()}
     width = request.hidden.shape[1]
     if "basis" in fitted and len(fitted["basis"]) != width:
         raise InputError(
             f"carriers.{carrier} was fitted where the site has {len(fitted['basis'])} values, and here it has {width}: "
             "use a site that does not grow, such as one `token`"
         )
-    patch = _numbers(_call(lambda given: method.patch(locked, given), request, label, seed), f"{label}'s result")
+    patch = _numbers(_call(lambda given: function(locked, given), request, label, seed), f"{label}'s result")
     if patch.shape != request.hidden.shape:
         raise InputError(f"{label} gave shape {patch.shape}: make it {request.hidden.shape}, [unit, hidden]")
     return patch.astype(np.float64, copy=False)
