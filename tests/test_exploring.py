@@ -55,6 +55,12 @@ def test_a_pilot_spares_the_split_that_confirms(tmp_path):
     assert space.register().verify(scores="s.csv").standing == "self_reported"
 
 
+def test_a_pilot_says_when_the_frozen_rules_would_decide_otherwise(tmp_path):
+    tried = pilot(tabled(tmp_path, {"format": 2, "table.units_per_stratum": 20}), [0.1] * 17 + [0.9] * 3)
+    assert tried.outcome == "supported"
+    assert "As written, the study would be not supported" in str(tried)
+
+
 def test_scores_are_not_for_a_study_that_runs_models(tmp_path):
     with pytest.raises(dyneff.InputError, match="--scores is for table studies"):
         pilot(planted(tmp_path), GOOD)
