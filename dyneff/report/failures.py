@@ -28,7 +28,7 @@ def failures(view: ClaimView, trial: Trial) -> list[str]:
 def tally(view: ClaimView, trial: Trial) -> str:
     if trial.outcome == "inconclusive":
         return trial.reason
-    return f"{trial.passing} of {counted(len(trial.checkpoints), 'checkpoint')} pass, and {view.result.require} must"
+    return f"Checkpoints that pass: {trial.passing} of {len(trial.checkpoints)}, where {view.result.require} must"
 
 
 def headline(view: ClaimView) -> str:

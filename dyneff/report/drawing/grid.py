@@ -4,7 +4,7 @@ from dyneff.report.drawing.canvas import Canvas, fit, width_of
 from dyneff.report.drawing.shapes import OWN, Grid
 from dyneff.report.wording import percent
 
-TILE_WIDTH, TILE_HEIGHT, LEAST_WIDTH = 46, 32, 260
+TILE_WIDTH, TILE_HEIGHT, FLAT_HEIGHT, LEAST_WIDTH = 46, 32, 19, 260
 
 
 def draw_grid(grid: Grid) -> Canvas:
@@ -15,19 +15,26 @@ def draw_grid(grid: Grid) -> Canvas:
     width = min(max(TILE_WIDTH, (LEAST_WIDTH - left - 2) / len(columns)), 2 * TILE_WIDTH)
     canvas = Canvas(max(left + width * len(columns) + 2, LEAST_WIDTH), 0)
     top = canvas.heading(grid.title) + 4
-    bottom = top + TILE_HEIGHT * len(rows)
+    # A wide tile has its two numbers on one line, which keeps a scan of many layers short.
+    flat = width >= 2 * TILE_WIDTH
+    height = FLAT_HEIGHT if flat else TILE_HEIGHT
+    bottom = top + height * len(rows)
     for tile in grid.tiles:
-        x, y = left + width * columns.index(tile.column), top + TILE_HEIGHT * rows.index(tile.row)
+        x, y = left + width * columns.index(tile.column), top + height * rows.index(tile.row)
         depth = f"{0.04 + 0.4 * tile.share:.2f}"
-        box = {"x": x + 1, "y": y + 1, "width": width - 2, "height": TILE_HEIGHT - 2}
+        box = {"x": x + 1, "y": y + 1, "width": width - 2, "height": height - 2}
         canvas.add("rect", canvas.group(OWN), fill="currentColor", opacity=depth, **box)
         if tile.chosen:
             canvas.add("rect", canvas.group("ink"), stroke="currentColor", stroke_width=2, **box)
         weight = "bold" if tile.passed else "normal"
-        middle, under = x + width / 2, "" if tile.recovery is None else f"{tile.recovery:z.2f}"
-        canvas.write("ink", [(middle, y + (10 if under else 16), percent(tile.share))], "middle", font_weight=weight)
-        canvas.write("ink", [(middle, y + 22, fit(under, width))], "middle", font_size=9.5)
-    names = [(0.0, top + TILE_HEIGHT * (at + 0.5), fit(name, left - 8)) for at, name in enumerate(rows)]
+        across, down = x + width / 2, y + height / 2
+        if tile.recovery is not None:
+            apart = (width / 5, 0) if flat else (0, 6)
+            recovery = fit(f"{tile.recovery:z.2f}", TILE_WIDTH)
+            canvas.write("ink", [(across + apart[0], down + apart[1], recovery)], "middle", font_size=9.5)
+            across, down = across - apart[0], down - apart[1]
+        canvas.write("ink", [(across, down, percent(tile.share))], "middle", font_weight=weight)
+    names = [(0.0, top + height * (at + 0.5), fit(name, left - 8)) for at, name in enumerate(rows)]
     canvas.write("ink", names)
     names = [(left + width * (at + 0.5), bottom + 9, fit(name, width - 2)) for at, name in enumerate(columns)]
     canvas.write("ink", names, "middle")

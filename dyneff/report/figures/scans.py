@@ -36,7 +36,7 @@ def scan(view: ClaimView) -> Figure | None:
         )
         grids.setdefault(method if by_site else "", []).append(tile)
     caption = f"Each tile gives the coverage {COVERAGE}, in bold if that is enough"
-    caption += ". " if view.protocol.table else ", and under it the median recovery. "
+    caption += ". " if view.protocol.table else ", and then the median recovery. "
     caption += f"The framed one is selected: {choice_name(chosen)}." if chosen else "None is selected."
     if any(trial.controlled and trial.outcome == "not_supported" for each in candidates.values() for trial in each):
         caption += " A candidate that was tried earlier had the coverage, but missed a control."
