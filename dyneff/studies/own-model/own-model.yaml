@@ -36,11 +36,16 @@ panels:
 carriers:
   velocity: {fit: fit}
 
-# In this share of the examples, the patch must reproduce at least half of the true change in the future.
-# Doing nothing has a recovery of 0, and a perfect patch 1.
+# Recovery is the part of the true change that a patch reproduces: 0 for doing nothing, and 1 for a perfect patch.
+# `recovery` covers the whole future. These two cover one step each, so keep `at_end` at the horizon.
+metrics:
+  at_anchor: {use: recovery@1, steps: [0]}
+  at_end: {use: recovery@1, steps: [8]}
+
+# In this share of the examples, the patch must make the edit and little else, and the effect must last to the end.
 coverage: 0.8
 thresholds:
-  all: {recovery: {min: 0.5}}
+  all: {recovery: {min: 0.5}, at_anchor: {min: 0.75}, at_end: {min: 0.5}}
 
 # No patch, a random patch of the same length, and an effect that never evolves must not do as well.
 controls:
