@@ -34,7 +34,7 @@ from dyneff.store.jobs import JobStore
 
 _IN_KEYS = ("panels", "splits", "strata", "edits", "sites", "carriers", "diagnostics")
 _ONLY_JUDGED = (
-    *("format", "title", "prior_knowledge", "scope", "cites", "descriptions"),
+    *("title", "prior_knowledge", "scope", "cites", "descriptions"),
     *("claims", "controls", "thresholds", "coverage", "confidence", "lasting"),
 )
 

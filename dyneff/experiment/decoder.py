@@ -1,6 +1,6 @@
 """A panel's `probe`: a linear decoder for a model that has none.
 
-It is fitted on the anchor's and the imagined states of both branches, by ridge regression on standardised values.
+It is fitted on the anchor's and imagined states of both branches, by ridge regression on standardised values.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,15 @@ MOST_SIDE = 4096
 MOST_VALUES = 150_000_000
 
 
+def _steps(setting: Setting, units: Units) -> int:
+    """How many states of a rollout the probe is fitted on, from the anchor's on.
+
+    Fitted on all of them, as in format 1, it can learn the world's law itself from an untrained network that only
+    remembers its inputs. The first imagined state shows it what imagining looks like. The rest is left to the model.
+    """
+    return units.horizon + 1 if setting.protocol.format == 1 else 2
+
+
 def _rows(setting: Setting, blocks: Sequence[Units]) -> Iterator[tuple[Array, Array]]:
     """The state's values [unit, value] and the true outputs, for each batch, branch and step."""
     model, width = setting.model, None
@@ -28,7 +37,7 @@ def _rows(setting: Setting, blocks: Sequence[Units]) -> Iterator[tuple[Array, Ar
             branches.append((history.shown(units.request).after, truth.edited))
         for start, outputs in branches:
             state = model.copy(start)
-            for step in range(units.horizon + 1):
+            for step in range(_steps(setting, units)):
                 state = model.step(state, history.future[step - 1]) if step else state
                 values = model.decode(state).float().cpu().numpy()
                 if values.shape[1] != (width := width or values.shape[1]):
@@ -40,7 +49,7 @@ def fit_probe(setting: Setting, blocks: Sequence[Units], ridge: float) -> dict[s
     width = next(_rows(setting, [blocks[0][:1]]))[0].shape[1]
     if width <= MOST_SIDE:
         return _from_sums(_rows(setting, blocks), ridge)
-    total = sum(len(units) * (units.horizon + 1) * (2 if units.edit.seen else 1) for units in blocks)
+    total = sum(len(units) * _steps(setting, units) * (2 if units.edit.seen else 1) for units in blocks)
     return _from_sample(_rows(setting, blocks), total, width, ridge)
 
 
