@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from dyneff.adapters.model import LoadedModel, bind, seed_generators
+from dyneff.adapters.products import speed_up_products
 from dyneff.core.errors import InputError
 from dyneff.protocol.model import Protocol
 
@@ -22,6 +23,7 @@ def load_model(
     """`build` calls the panel's factory, and `fill` loads the weights."""
     panel, label = protocol.panels[name], f"panels.{name}"
     assert panel.model
+    speed_up_products()
     # The same whatever ran before, and for a recipe the checkpoint's own seed.
     seed_generators(int(checkpoint) if panel.train else 0, torch.device("cpu"))
     module = build()
