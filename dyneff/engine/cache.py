@@ -14,6 +14,7 @@ from dyneff.core.errors import InputError, suggest
 from dyneff.core.method import Method
 from dyneff.core.world import World
 from dyneff.engine.context import Context, Weights
+from dyneff.engine.kept import Kept
 from dyneff.engine.usercode import UserCode
 from dyneff.metrics.scoring import Metric, Scorer
 from dyneff.protocol.model import EFFECTS
@@ -49,7 +50,7 @@ class WorkerCache:
     def __init__(self, context: Context, workspace: Path) -> None:
         self.context, self.protocol, self.workspace = context, context.protocol, workspace
         self.code = UserCode((workspace / context.folder).resolve(), context.sources)
-        self._latest: tuple[Weights, LoadedModel] | None = None
+        self.kept = Kept(context.device)
         self._methods: dict[str, Method] = {}
 
     def build(self, component: Component, built_in: dict[str, str], label: str) -> Any:
@@ -128,11 +129,7 @@ class WorkerCache:
         return load_model(self.protocol, weights.panel, weights.checkpoint, build, fill, self.context.device)
 
     def model(self, weights: Weights) -> LoadedModel:
-        """Jobs come checkpoint by checkpoint, so holding one bounds memory and costs little."""
-        if not self._latest or self._latest[0] != weights:
-            self._latest = None
-            self._latest = weights, self.load(weights)
-        return self._latest[1]
+        return self.kept.get(weights, partial(self.load, weights))
 
     def method(self, name: str) -> Method:
         """A copy, so that nothing which one fit or rollout keeps on it reaches another."""

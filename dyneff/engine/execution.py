@@ -167,9 +167,15 @@ class Execution:
             if left:
                 todo.append((batch, left, weights, units))
         todo = _shared_out(todo, self.pool.workers)
+        scanned = {(claim.panel, claim.split) for claim in self.protocol.claims.values() if claim.scans}
         scoring = [
-            jobs.Score(self.inputs(weights, units, left.values()), list(left.values()), self.rehearsing)
-            for _, left, weights, units in todo
+            jobs.Score(
+                self.inputs(weights, units, left.values()),
+                list(left.values()),
+                self.rehearsing,
+                keep_as=batch if (weights.panel, units.split) in scanned else "",
+            )
+            for batch, left, weights, units in todo
         ]
         sizes = [len(units) * (len(left) + 1) for _, left, _, units in todo]
         for number, result in self.pool.stream("Scoring", scoring, sizes):

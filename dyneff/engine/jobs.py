@@ -50,6 +50,8 @@ class Describe:
     """Facts about the world for the report, and the versions of the libraries where the work is done."""
 
     def run(self, cache: WorkerCache) -> tuple[dict[str, Any], dict[str, str]]:
+        from dyneff.adapters.products import uses_onednn
+
         world, own = cache.world, cache.protocol.own_code
         facts = {
             "fields": list(world.fields),
@@ -58,7 +60,8 @@ class Describe:
             "descriptions": dict(world.descriptions),
             "discs": world.discs,
         }
-        return facts, versions("torch", "numpy") | (cache.code.distributions(own) if own else {})
+        libraries = versions("torch", "numpy") | {"oneDNN": "used" if uses_onednn() else "unused"}
+        return facts, libraries | (cache.code.distributions(own) if own else {})
 
 
 @dataclass(frozen=True)
@@ -231,11 +234,18 @@ class Score:
     inputs: Inputs
     variants: Sequence[Variant]
     test: bool = False
+    keep_as: str = ""
+    """If a selection may come back to this checkpoint and these units, a name under which to keep their history."""
 
     def run(self, cache: WorkerCache) -> Tables:
         from dyneff.experiment.rollouts import Batch
 
-        batch = Batch(self.inputs.checkpoint.setting(cache), self.inputs.units, self.inputs.fits, self.variants)
+        checkpoint, units, fits = self.inputs.checkpoint, self.inputs.units, self.inputs.fits
+        if self.keep_as:
+            batch = cache.kept.get(self.keep_as, lambda: Batch(checkpoint.setting(cache), units, {}))
+            batch.fits.update(fits)
+        else:
+            batch = Batch(checkpoint.setting(cache), units, fits, self.variants)
         for variant in self.variants if self.test else ():
             if variant.carrier and not variant.base and cache.protocol.carriers[variant.carrier].method:
                 batch.test(variant)

@@ -19,6 +19,7 @@ from dyneff.experiment.courses import Courses
 from dyneff.experiment.intervention import NORM_LIMIT, Intervention
 from dyneff.experiment.setting import Setting
 from dyneff.metrics.scoring import Truth
+from dyneff.protocol.demands import site_demands
 from dyneff.protocol.plan import Fit
 from dyneff.routes import FACTUAL, NATIVE, ROUTES
 from dyneff.units.units import Units
@@ -33,13 +34,16 @@ class Rolled(NamedTuple):
 
 class Batch:
     def __init__(
-        self, setting: Setting, units: Units, fits: Mapping[Fit, Fitted], variants: Collection[Variant]
+        self, setting: Setting, units: Units, fits: Mapping[Fit, Fitted], variants: Collection[Variant] | None = None
     ) -> None:
-        self.setting, self.units, self.fits = setting, units, fits
-        references = setting.protocol.references
-        sites = sorted({each.site for each in variants if _at_site(each)})
-        if not sites and any(ROUTES[references[each.route]].at_site for each in variants if each.route in references):
-            sites = [min(setting.protocol.sites, default="")]
+        """Without `variants`, it is ready for any route that the protocol may ask of these units."""
+        self.setting, self.units, self.fits = setting, units, dict(fits)
+        protocol = setting.protocol
+        self.sites = sorted(site_demands(protocol, setting.panel, protocol.splits[units.split].edits))
+        sites = self.sites
+        if variants is not None:
+            references = [self._reference(each) for each in variants if each.route in protocol.references]
+            sites = sorted({each.site for each in (*variants, *references) if _at_site(each)})
         self.histories = [setting.history(units, sites, sample) for sample in range(setting.model.panel.samples)]
         self._kept: dict[Variant, Rolled] = {}
 
@@ -116,10 +120,13 @@ class Batch:
 
     def _reference(self, variant: Variant) -> Variant:
         """What a route must equal."""
-        to = self.setting.protocol.references[variant.route]
+        protocol = self.setting.protocol
+        to = protocol.references[variant.route]
         if not ROUTES[to].at_site:
             return Variant(to)
-        return Variant(to, site=variant.site if _at_site(variant) else min(self.histories[0].sites, default=""))
+        return Variant(
+            to, site=variant.site if _at_site(variant) else min(self.sites, default=min(protocol.sites, default=""))
+        )
 
     def test(self, variant: Variant) -> None:
         """What `check` asks of a user's method, beyond what every call does."""
