@@ -1,12 +1,11 @@
 """Every command on one study, through the command line and through the Python API."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from measure import Timed, api, cli
-from studies import edit, study, untrained
+from studies import TEMPLATES, copy, edit, study, untrained
 
 import dyneff
 
@@ -22,19 +21,16 @@ class Command(NamedTuple):
     """Flags of the command line. The API takes their values as keywords."""
 
 
-def commands(original: Path, scratch: Path, part: str) -> Iterator[Command]:
+def commands(original: Path, scratch: Path) -> Iterator[Command]:
     """In the order of a study's life. What comes before registration runs in copies, and leaves no trace in it."""
-
-    def copy(name: str) -> Path:
-        return Path(shutil.copytree(original.parent, scratch / name))
-
-    file, name, folder = original.name, original.stem, copy("study")
-    if part in ("tiny", "paper"):
-        yield Command(scratch, "init", ("new",), (("from", "own-model" if part == "tiny" else "paper"),))
-    if name == "paper":  # the others bring their own training scripts
-        yield Command(untrained(copy("train") / file, SHORT_TRAINING).parent, "train", (file,))
-    yield Command(copy("calibrate"), "calibrate", (file,))
-    yield Command(copy("pilot"), "pilot", (file,))
+    file, name, folder = original.name, original.stem, copy(original.parent, scratch / "study")
+    if name in (*TEMPLATES, "paper"):
+        yield Command(scratch, "init", ("new",), (("from", name),))
+    if name == "paper":  # the others bring their own training scripts, and have no calibration split
+        untrained(copy(original.parent, scratch / "train") / file, SHORT_TRAINING)
+        yield Command(scratch / "train", "train", (file,))
+        yield Command(copy(original.parent, scratch / "calibrate"), "calibrate", (file,))
+    yield Command(copy(original.parent, scratch / "pilot"), "pilot", (file,))
     yield from (Command(folder, each, (file,)) for each in ("check", "register"))
     yield from (Command(folder, each, (name,)) for each in ("verify", "status", "report"))
     yield Command(folder, "query", (name, SQL))
@@ -44,15 +40,15 @@ def commands(original: Path, scratch: Path, part: str) -> Iterator[Command]:
     yield Command(folder, "amend", (file,), (("reason", "A clearer title"),))
 
 
-def through_cli(original: Path, scratch: Path, part: str) -> dict[str, Timed]:
+def through_cli(original: Path, scratch: Path) -> dict[str, Timed]:
     return {
         each.name: cli(each.folder, each.name, *each.arguments, *(f"--{key}={value}" for key, value in each.options))
-        for each in commands(original, scratch, part)
+        for each in commands(original, scratch)
     }
 
 
-def through_api(original: Path, scratch: Path, part: str) -> Iterator[tuple[str, float]]:
-    for each in commands(original, scratch, part):
+def through_api(original: Path, scratch: Path) -> Iterator[tuple[str, float]]:
+    for each in commands(original, scratch):
         function = getattr(dyneff, "render" if each.name == "report" else each.name)
         options = {"template" if key == "from" else key: value for key, value in each.options}
         yield each.name, api(function, *each.arguments, **options, workspace=each.folder)
@@ -68,7 +64,5 @@ def time_commands(scratch: Path, parts: list[str]) -> dict[str, dict[str, str]]:
     """A column of the table for each study."""
     originals = {part: study(scratch / part / "original", part) for part in parts}
     # A child's peak memory starts from its parent's, so the API, which grows this process, comes last.
-    cold = {part: through_cli(originals[part], scratch / part / "cli", part) for part in parts}
-    return {
-        part: column(runs, through_api(originals[part], scratch / part / "api", part)) for part, runs in cold.items()
-    }
+    cold = {part: through_cli(originals[part], scratch / part / "cli") for part in parts}
+    return {part: column(runs, through_api(originals[part], scratch / part / "api")) for part, runs in cold.items()}

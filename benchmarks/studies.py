@@ -12,6 +12,9 @@ from measure import cli
 import dyneff
 
 ROOT = Path(__file__).resolve().parent.parent
+TEMPLATES = ("own-model", "transformer", "recorded")
+STUDIES = (*TEMPLATES, "latent", "wide", "gpt2", "paper")
+"""The columns of the table of commands."""
 CALIBRATION = "{role: calibration, edits: velocity, strata: [S1, S2], anchors: [7], units_per_stratum: 256, seed: 99}"
 
 
@@ -22,8 +25,22 @@ def edit(file: Path, pattern: str, replacement: str) -> None:
     file.write_text(text)
 
 
+def copy(source: Path, folder: Path) -> Path:
+    """Without what any command has stored there."""
+    return Path(shutil.copytree(source, folder, ignore=shutil.ignore_patterns("registry", "reports", "runs")))
+
+
+def python(folder: Path, *arguments: str | Path) -> None:
+    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
 def paper(folder: Path) -> Path:
-    return Path(shutil.copytree(ROOT / "dyneff/studies/paper", folder)) / "paper.yaml"
+    return copy(ROOT / "dyneff/studies/paper", folder) / "paper.yaml"
+
+
+def scan(folder: Path, yardstick: Path) -> Path:
+    python(copy(ROOT / "benchmarks/scan", folder), "export.py", yardstick)
+    return folder / "scan.yaml"
 
 
 def untrained(file: Path, updates: int) -> Path:
@@ -32,20 +49,20 @@ def untrained(file: Path, updates: int) -> Path:
     return file
 
 
-def study(folder: Path, part: str) -> Path:
-    """The protocol file of `tiny`, `pendulum`, `paper` or `tenfold`. Each has a calibration split."""
-    if part == "tiny":
-        dyneff.init("tiny", "own-model", workspace=folder)
-        subprocess.run([sys.executable, "train.py"], cwd=folder, check=True, capture_output=True)
-        return folder / "tiny.yaml"
-    if part == "pendulum":
-        stored = shutil.ignore_patterns("registry", "reports", "runs")
-        return Path(shutil.copytree(ROOT / "examples/pendulum", folder, ignore=stored)) / "pendulum.yaml"
-    file = paper(folder)
-    edit(file, r"(?m)^splits:\n", rf"\g<0>  calibration: {CALIBRATION}\n")
-    if part == "tenfold":
-        edit(file, r"units_per_stratum: \d+", r"\g<0>0")
-    return file
+def study(folder: Path, name: str) -> Path:
+    """The protocol file of a template, an example, `wide` or `paper`, with its weights and data in place."""
+    if name == "paper":
+        edit(paper(folder), r"(?m)^splits:\n", rf"\g<0>  calibration: {CALIBRATION}\n")
+    elif name in TEMPLATES:
+        dyneff.init(name, name, workspace=folder)
+        for script in ("record.py", "train.py"):
+            if (folder / script).exists():
+                python(folder, script)
+    else:
+        copy(ROOT / ("benchmarks" if name == "wide" else "examples") / name, folder)
+    if name == "gpt2" and not (folder / "weights").exists():
+        python(folder, "download.py")
+    return folder / f"{name}.yaml"
 
 
 def table_study(folder: Path, units: int) -> Path:
