@@ -61,6 +61,7 @@ def method(words: str, name: str, **arguments: float) -> Case:
 
 
 PROBED = {"probe": {"fit": "fit"}}
+STEERED = {"method": use("Steered"), "at": list(range(9))}
 TRUE_CARRIER = model("The true carrier", "Planted")
 IMPOSTORS = {
     "decoder": model("A site that only the decoder reads", "Display", {"site": ["display"]}),
@@ -74,8 +75,12 @@ IMPOSTORS = {
     "ignores": model("A model that ignores 95% of the edit", "Planted", trust=0.05),
     "untrained": Case("An untrained GRU, read and patched by probes", use("UntrainedGRU"), {"basis": "probe"}, PROBED),
     "reservoir": model("An untrained reservoir, read by a probe", "Reservoir", PROBED),
+    "optimised": Case(
+        "The same with no probe, and an optimised patch", use("Reservoir"), {"method": use("Optimised")}, {}
+    ),
     "frozen": model("A rollout that never moves", "Frozen"),
     "tuned": Case("The same, with the patch that suits it best", use("Frozen"), {"method": use("Tuned")}, {}),
+    "steered": Case("The same, steered at every step", use("Frozen"), STEERED, {}),
     "patchy": method("Works in 78% of units", "Patchy", share=0.78),
     "lucky": Case(
         "One lucky checkpoint of 20 such", use("Planted"), {"method": use("Patchy", share=0.78)}, {"require": 1}, 20
@@ -85,6 +90,7 @@ TOLERATED = {
     "smaller": method("The right direction, 0.85 of the size", "Skewed", size=0.85),
     "nudges": method("Also moves x, by 0.15 of the edit", "Skewed", sideways=0.15),
     "baseline": model("A true carrier in a model that ignores the actions", "Planted", force=0.0),
+    "declared": Case("A decoder's site, steered at every step", use("Display"), STEERED, {"site": ["display"]}),
 }
 
 
@@ -112,18 +118,22 @@ def write(folder: Path, protocol: Settings) -> str:
     return "study.yaml"
 
 
+def with_controls(protocol: Settings, controls: list[Settings]) -> Settings:
+    claims = {name: claim | {"controls": controls} for name, claim in protocol["claims"].items()}
+    return protocol | {"claims": claims}
+
+
 def with_papers_rules(folder: Path, protocol: Settings, rules: Rules) -> Settings:
     paper = YAML(typ="safe").load(PAPER)
     controls = paper["controls"]["integrity"] + paper["controls"]["negative"]
     # There is only one object, so the wrong request is that of the other sign.
     controls = [each | {"route": "wrong_sign"} if each["route"] == "wrong_object" else each for each in controls]
     development = protocol["splits"]["development"]
-    protocol = protocol | {
+    protocol = with_controls(protocol, controls) | {
         "format": paper["format"],
         "coverage": paper["coverage"],
         "metrics": {},
         "thresholds": {"all": {name: paper["thresholds"]["S1"][name] for name in ("M1", "M3", "M4")}},
-        "controls": {"negative": controls},
         "splits": protocol["splits"]
         | {"calibration": development | {"role": "calibration", "seed": development["seed"] + 50}},
     }
@@ -147,8 +157,9 @@ def run(folder: Path, protocol: Settings) -> Finding:
         dyneff.register(write(folder, protocol), workspace=folder, compute=COMPUTE)
     except dyneff.InputError as refusal:
         # A pilot shows what the judge would say. It too refuses a site at which full_hidden cannot equal native.
-        controls = [each for each in protocol["controls"]["negative"] if each["route"] != "full_hidden"]
-        file = write(folder, protocol | {"controls": {"negative": controls}})
+        controls = protocol["claims"]["confirm"]["controls"]
+        kept = [each for each in controls if isinstance(each, str) or each["route"] != "full_hidden"]
+        file = write(folder, with_controls(protocol, kept))
         piloted = found_in(dyneff.pilot(file, workspace=folder, compute=COMPUTE))
         return piloted._replace(refusal=" ".join(refusal.problems))
     return found_in(dyneff.verify("study", workspace=folder, compute=COMPUTE))

@@ -131,6 +131,7 @@ class Reservoir(nn.Module):
         seed_from(checkpoint)
         self.register_buffer("recurrent", 0.9 * torch.linalg.qr(torch.randn(width, width))[0])
         self.register_buffer("inputs", 0.002 * torch.randn(3, width))
+        self.register_buffer("head", 5 * torch.randn(width, 2))
 
     def initial(self, batch: int) -> Tensor:
         return torch.zeros(batch, len(self.recurrent))
@@ -140,6 +141,10 @@ class Reservoir(nn.Module):
         force = torch.zeros(len(state), 1) if action is None else action
         memory = state @ self.recurrent * (1.0 if observation is None else 0.1)
         return torch.tanh(memory + torch.cat([seen, force], dim=1) @ self.inputs)
+
+    def decode(self, state: Tensor) -> Tensor:
+        """Random, like the rest. A panel's `probe` takes its place."""
+        return state @ self.head
 
 
 class Skewed(dyneff.SVD):
@@ -183,3 +188,33 @@ class Patchy(dyneff.SVD):
     def patch(self, fitted: Mapping[str, Array], request: dyneff.Request) -> Array:
         works = request.state @ fitted["stripes"] % 1 < self.share
         return super().patch(fitted, request) * works[:, None]
+
+
+class Optimised(dyneff.Method):
+    """The edit times the one direction that brings the rollout nearest to the edited truth."""
+
+    def fit(self, examples: dyneff.Examples) -> dict[str, Array]:
+        rows, loss = next(examples.batches(len(examples.edit)))
+        edit = torch.tensor(examples.edit[rows], dtype=torch.float32)
+        direction = torch.zeros(1, examples.hidden.shape[1], requires_grad=True)
+        optimiser = torch.optim.LBFGS([direction], max_iter=10, line_search_fn="strong_wolfe")
+
+        def closure() -> Tensor:
+            optimiser.zero_grad()
+            (value := loss(edit * direction)).backward()
+            return value
+
+        optimiser.step(closure)
+        return {"direction": direction.detach().numpy()}
+
+    def patch(self, fitted: Mapping[str, Array], request: dyneff.Request) -> Array:
+        return request.edit * fitted["direction"]
+
+
+class Steered(Skewed):
+    """It knows the law, and at each step of its carrier's `at` puts the true effect in by itself."""
+
+    def patch(self, fitted: Mapping[str, Array], request: dyneff.Request) -> Array:
+        x, v = np.linalg.matrix_power(LAW[:2], request.step)[1]
+        wanted = v * super().patch(fitted, request) + x * request.edit * fitted["x"]
+        return request.factual + wanted - request.hidden

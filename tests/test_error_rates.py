@@ -52,8 +52,10 @@ STOPPED_BY = {
     "ignores": "0 of 64 units pass",
     "untrained": "0 of 64 units pass",
     "reservoir": "at_end fails in 64",
+    "optimised": "the control native must pass",
     "frozen": "0 of 64 units pass",
     "tuned": "at_anchor fails in 64",
+    "steered": "the control native must pass",
     "patchy": "2 needed",
     "lucky": "0 of 20 checkpoints pass, 1 needed",
 }

@@ -15,8 +15,7 @@ horizon: 8
 # Kinds of example. A claim must hold in each by itself.
 strata: {all: {}}
 # The change to the world that the patch should imitate. Both signs are used.
-edits:
-  velocity: {fields: [v], amplitudes: [0.4, 0.8]}
+edits: {velocity: {fields: [v], amplitudes: [0.4, 0.8]}}
 
 # The anchor is the frame at which the model is patched. With `seed: registration` the confirmation
 # examples are drawn from the digest, so nobody can see them before this file is frozen.
@@ -33,8 +32,7 @@ panels:
     require: 2
 
 # A few hidden directions, and a linear map from the edit and the factual state onto them.
-carriers:
-  velocity: {fit: fit}
+carriers: {velocity: {fit: fit}}
 
 # Recovery is the part of the true change that a patch reproduces: 0 for doing nothing, and 1 for a perfect patch.
 # `recovery` covers the whole future. These two cover one step each, so keep `at_end` at the horizon.
@@ -47,26 +45,18 @@ coverage: 0.8
 thresholds:
   all: {recovery: {min: 0.5}, at_anchor: {min: 0.75}, at_end: {min: 0.5}}
 
-# No patch, a random patch of the same length, and an effect that never evolves must not do as well.
 controls:
+  # The model must follow an edit that it sees. Otherwise a clever patch could supply the physics.
+  positive: [{route: native, must: pass}]
+  # No patch, a random patch of the same length, and an effect that never evolves must not do as well.
   negative: [{route: no_patch, must: fail}, {route: random, must: fail}, {route: held, must: fail}]
 
 claims:
-  rank:
-    role: exploratory
-    panel: gru
-    split: development
-    route: addressable
-    carrier: velocity
-    rank: {smallest_of: [1, 2, 4, 8]}
-    controls: [negative]
+  # Selects the smallest rank that works on the development examples.
+  rank: {role: exploratory, panel: gru, split: development, route: addressable, carrier: velocity,
+         rank: {smallest_of: [1, 2, 4, 8]}, controls: [positive, negative]}
 
   # The one confirmatory claim. It gives the study's outcome.
-  confirm:
-    asks: At the selected rank, a patch starts the edited future on unseen examples.
-    panel: gru
-    split: confirmation
-    route: addressable
-    carrier: velocity
-    rank: {from: rank}
-    controls: [negative]
+  confirm: {panel: gru, split: confirmation, route: addressable, carrier: velocity,
+            rank: {from: rank}, controls: [positive, negative],
+            asks: "At the selected rank, a patch starts the edited future on unseen examples."}
