@@ -16,7 +16,7 @@ edits:
 
 splits:
   fit: {role: fit, edits: velocity, anchors: [2], units_per_stratum: 1000, seed: 1}
-  development: {role: development, edits: velocity, anchors: [2], units_per_stratum: 256, seed: 2}
+  development: {role: development, edits: velocity, anchors: [2], units_per_stratum: 64, seed: 2}
 
 panels:
   wide:

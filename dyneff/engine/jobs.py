@@ -209,15 +209,9 @@ class FitCarriers:
 
     def run(self, cache: WorkerCache) -> list[tuple[Fitted, int]]:
         """Each fit's arrays, and how many units they were fitted on."""
-        from dyneff.experiment.fitting import Fitter
+        from dyneff.experiment.fitting import fit_carriers
 
-        fitter = Fitter(self.checkpoint.setting(cache), self.fits, self.drawn, self.selections)
-        found = []
-        for fit in self.fits:
-            found.append(fitter.fit(fit))
-            if self.test and cache.protocol.carriers[fit.carrier].method:
-                fitter.test(fit, found[-1][0])
-        return found
+        return fit_carriers(self.checkpoint.setting(cache), self.fits, self.drawn, self.selections, self.test)
 
 
 @dataclass(frozen=True)

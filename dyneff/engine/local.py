@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 _ENVIRONMENT = {
     **process.ONE_THREAD,
     # glibc would hand each freed activation back to the kernel, and fault it in again a moment later.
-    **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000"),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MALLOC_TRIM_THRESHOLD_": "256000000",
+    "MALLOC_MMAP_THRESHOLD_": "32000000",
+    # Its caches of small blocks keep the gaps between freed tensors from merging, and a wide site's memory trebles.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
     # loky would take a worker that has loaded a model for one that leaks, and restart it.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from dyneff.core.errors import InputError
 from dyneff.core.world import Array
-from dyneff.experiment.setting import Setting
+from dyneff.experiment.setting import FEW_UNITS, Setting
 from dyneff.methods.linear import SPREAD_FLOOR, ridge_slopes, solve_ridge
 from dyneff.units.units import Units
 
@@ -27,10 +27,10 @@ def _steps(setting: Setting, units: Units) -> int:
     return units.horizon + 1 if setting.protocol.format == 1 else 2
 
 
-def _rows(setting: Setting, blocks: Sequence[Units]) -> Iterator[tuple[Array, Array]]:
+def _rows(setting: Setting, blocks: Sequence[Units], batch: int) -> Iterator[tuple[Array, Array]]:
     """The state's values [unit, value] and the true outputs, for each batch, branch and step."""
     model, width = setting.model, None
-    for units in (each for block in blocks for each in block.batches(setting.protocol.batch)):
+    for units in (each for block in blocks for each in block.batches(batch)):
         history, truth = setting.history(units), setting.scorer.truth(units)
         branches = [(history.anchor.after, truth.factual)]
         if units.edit.seen:
@@ -46,11 +46,12 @@ def _rows(setting: Setting, blocks: Sequence[Units]) -> Iterator[tuple[Array, Ar
 
 
 def fit_probe(setting: Setting, blocks: Sequence[Units], ridge: float) -> dict[str, Array]:
-    width = next(_rows(setting, [blocks[0][:1]]))[0].shape[1]
+    width = next(_rows(setting, blocks, FEW_UNITS))[0].shape[1]
+    rows = _rows(setting, blocks, setting.fitting_batch(width))
     if width <= MOST_SIDE:
-        return _from_sums(_rows(setting, blocks), ridge)
+        return _from_sums(rows, ridge)
     total = sum(len(units) * _steps(setting, units) * (2 if units.edit.seen else 1) for units in blocks)
-    return _from_sample(_rows(setting, blocks), total, width, ridge)
+    return _from_sample(rows, total, width, ridge)
 
 
 def _from_sums(rows: Iterator[tuple[Array, Array]], ridge: float) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from dyneff.adapters.sites.site import change
 from dyneff.core.errors import InputError
 from dyneff.core.method import Examples, Fitted
 from dyneff.core.world import Array
-from dyneff.experiment.setting import Setting
+from dyneff.experiment.setting import FEW_UNITS, Setting
 from dyneff.methods.calling import call_fit
 from dyneff.methods.svd import SVD
 from dyneff.protocol.patches import Borrowed
@@ -24,80 +24,102 @@ from dyneff.units.edits import columns
 from dyneff.units.units import Units, matches
 
 
+def fit_carriers(
+    setting: Setting,
+    fits: Sequence[Fit],
+    drawn: Mapping[str, Sequence[Units]],
+    selections: Mapping[str, Mapping[str, bool | float]],
+    test: bool,
+) -> list[tuple[Fitted, int]]:
+    """Fits on the same units share one pass of the model. A wide site has its own, so that only one is in memory."""
+    protocol, groups, found = setting.protocol, dict[tuple[object, ...], list[Fit]](), {}
+
+    @cache
+    def widths(split: str) -> dict[str, int]:
+        sites = {fit.site for fit in fits if protocol.carriers[fit.carrier].fit[0] == split}
+        vectors = setting.history(drawn[split][0][:FEW_UNITS], sorted(sites)).anchor.vectors
+        return {site: vector.shape[1] for site, vector in vectors.items()}
+
+    def batch(fit: Fit) -> int:
+        return setting.fitting_batch(widths(protocol.carriers[fit.carrier].fit[0])[fit.site])
+
+    for fit in fits:
+        alone = fit.site if batch(fit) < protocol.batch else None
+        groups.setdefault((protocol.carriers[fit.carrier].fit, fit.fitted_on, alone), []).append(fit)
+    for group in groups.values():
+        fitter = Fitter(setting, sorted({fit.site for fit in group}), batch(group[0]), drawn, selections)
+        for fit in group:
+            found[fit] = fitter.fit(fit)
+            if test and protocol.carriers[fit.carrier].method:
+                fitter.test(fit, found[fit][0])
+    return [found[fit] for fit in fits]
+
+
 class Fitter:
-    """The model runs once on each block, and reads every site in that pass."""
+    """The model runs once on the units of a fit, and reads all these sites in that pass."""
 
     def __init__(
         self,
         setting: Setting,
-        fits: Sequence[Fit],
+        sites: Sequence[str],
+        batch: int,
         drawn: Mapping[str, Sequence[Units]],
         selections: Mapping[str, Mapping[str, bool | float]],
     ) -> None:
         self.setting, self.protocol, self.drawn, self.selections = setting, setting.protocol, drawn, selections
-        self.sites = sorted({fit.site for fit in fits})
-        self.vectors, self.examples = cache(self._vectors), cache(self._examples)
+        self.sites, self.batch = sites, batch
+        self._examples: dict[tuple[tuple[str, ...], str], dict[str, Examples]] = {}
 
-    def _vectors(self, split: str, block: int) -> dict[tuple[str, bool], Array]:
+    def examples(self, splits: tuple[str, ...], fitted_on: str, site: str) -> Examples:
+        if (splits, fitted_on) not in self._examples:
+            wanted, blocks = self.selections[fitted_on], (units for split in splits for units in self.drawn[split])
+            chosen = [units[inside] for units in blocks if (inside := matches(units.roster, wanted, len(units))).any()]
+            if not chosen:
+                raise InputError(f"no unit of {', '.join(splits)} has {fitted_on}: change the `fit`")
+            vectors = self._vectors(splits, chosen)
+            self._examples[splits, fitted_on] = {name: self._at_site(chosen, vectors, name) for name in self.sites}
+        return self._examples[splits, fitted_on][site]
+
+    def _vectors(self, splits: tuple[str, ...], blocks: Sequence[Units]) -> dict[tuple[str, bool], Array]:
         """By site: the factual vectors [unit, hidden] under False, and the differences under True."""
-        whole, found, done = self.drawn[split][block], dict[tuple[str, bool], Array](), 0
-        for units in whole.batches(self.protocol.batch):
-            for key, values in self._read(units):
+        found, done, seen = dict[tuple[str, bool], Array](), 0, all(units.edit.seen for units in blocks)
+        for units in (each for block in blocks for each in block.batches(self.batch)):
+            for key, values in self._read(units, seen):
                 if key not in found:  # filled in place, since a wide site does not fit in memory twice
-                    found[key] = np.empty((len(whole), values.shape[1]), dtype=values.dtype)
+                    found[key] = np.empty((sum(map(len, blocks)), values.shape[1]), dtype=values.dtype)
+                if values.shape[1] != found[key].shape[1]:
+                    raise InputError(
+                        f"the site grows with the anchor, so {', '.join(splits)} cannot be fitted as one: "
+                        "use one `token`"
+                    )
                 found[key][done : done + len(units)] = values
             done += len(units)
         return found
 
-    def _read(self, units: Units) -> Iterator[tuple[tuple[str, bool], Array]]:
+    def _read(self, units: Units, seen: bool) -> Iterator[tuple[tuple[str, bool], Array]]:
         history = self.setting.history(units, self.sites)
         factual = history.anchor.vectors
-        edited = history.shown(units.request).vectors if units.edit.seen else {}
+        edited = history.shown(units.request).vectors if seen else {}
         del history
         for site, vector in factual.items():
             vector = vector.to(torch.promote_types(vector.dtype, torch.float32))
             yield (site, False), vector.cpu().numpy()
             yield (site, True), (change(edited[site], vector) if edited else vector[:, :0]).cpu().numpy()
 
-    def _examples(self, splits: tuple[str, ...], fitted_on: str, site: str) -> Examples:
-        parts = []
-        for split in splits:
-            for number, units in enumerate(self.drawn[split]):
-                if (inside := matches(units.roster, self.selections[fitted_on], len(units))).any():
-                    rows, vectors = slice(None) if inside.all() else inside, self.vectors(split, number)
-                    parts.append((units[rows], vectors[site, False][rows], vectors[site, True][rows]))
-        if not parts:
-            raise InputError(f"no unit of {', '.join(splits)} has {fitted_on}: change the `fit`")
-        blocks, hidden, differences = zip(*parts, strict=True)
-        if len({each.shape[1] for each in hidden}) > 1:
-            raise InputError(
-                f"the site grows with the anchor, so {', '.join(splits)} cannot be fitted as one: use one `token`"
-            )
+    def _at_site(self, blocks: Sequence[Units], vectors: Mapping[tuple[str, bool], Array], site: str) -> Examples:
         fields, slots = tuple(self.setting.source.world.fields), blocks[0].edit.fields
         state = np.concatenate([units.factual[:, units.anchor] for units in blocks])
         return Examples(
-            hidden=_joined(hidden),
-            difference=_joined(differences) if all(units.edit.seen for units in blocks) else state[:, :0],
+            hidden=vectors[site, False],
+            difference=vectors[site, True],
             edit=np.concatenate([units.request[:, columns(fields, slots)] for units in blocks]),
             state=state,
             rank=None,
             checkpoint=self.setting.checkpoint,
             slots=slots,
             fields=fields if state.shape[1] else (),
-            batches=partial(self._batches, blocks, site),
+            batches=partial(_batches, self.setting, blocks, site),
         )
-
-    def _batches(
-        self, blocks: Sequence[Units], site: str, size: int
-    ) -> Iterator[tuple[Array, Callable[[Tensor], Tensor]]]:
-        rng, batches, first = np.random.default_rng(0), [], 0
-        for units in blocks:
-            order = rng.permutation(len(units))
-            batches += [(units, first, order[start : start + size]) for start in range(0, len(units), size)]
-            first += len(units)
-        for index in rng.permutation(len(batches)):
-            units, first, rows = batches[index]
-            yield first + rows, _Loss(self.setting, self.setting.history(units[rows], [site]), site)
 
     def fit(self, fit: Fit) -> tuple[Fitted, int]:
         """The method's arrays, and how many units they were fitted on."""
@@ -123,8 +145,17 @@ class Fitter:
             raise InputError(f"{label} gave other arrays the second time: seed any generator that it makes")
 
 
-def _joined(parts: Sequence[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def _batches(
+    setting: Setting, blocks: Sequence[Units], site: str, size: int
+) -> Iterator[tuple[Array, Callable[[Tensor], Tensor]]]:
+    rng, batches, first = np.random.default_rng(0), [], 0
+    for units in blocks:
+        order = rng.permutation(len(units))
+        batches += [(units, first, order[start : start + size]) for start in range(0, len(units), size)]
+        first += len(units)
+    for index in rng.permutation(len(batches)):
+        units, first, rows = batches[index]
+        yield first + rows, _Loss(setting, setting.history(units[rows], [site]), site)
 
 
 class _Loss:

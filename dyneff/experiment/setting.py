@@ -13,6 +13,10 @@ from dyneff.protocol.model import Protocol
 from dyneff.units.source import Source
 from dyneff.units.units import Units
 
+FEW_UNITS = 8
+"""Enough to learn how wide a state is."""
+MOST_BATCH_VALUES = 2_000_000
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -28,6 +32,10 @@ class Setting:
     def history(self, units: Units, sites: Iterable[str] = (), sample: int = 0, seed: int | None = None) -> History:
         opened = {name: open_site(self.model, self.protocol, name) for name in sites}
         return History(self.model, self.source, units, opened, sample, seed)
+
+    def fitting_batch(self, width: int) -> int:
+        """A fit holds all its units' values, so the copies of a wide state in a history must be small."""
+        return min(self.protocol.batch, max(FEW_UNITS, MOST_BATCH_VALUES // max(width, 1)))
 
     def truth(self, history: History) -> Truth:
         """The world's or, in latent space, what the model computes when it observes the true future."""
