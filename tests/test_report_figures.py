@@ -54,6 +54,16 @@ def test_the_main_figure_is_the_effect_over_time_on_the_edited_field(figures):
     assert followed == pytest.approx(0.1 * np.arange(7))
 
 
+def test_controls_beyond_the_pens_are_named_and_not_drawn_alike():
+    plain, wrong = PROTOCOL.plain(), ["wrong_sign", "wrong_time", "random_in_carrier", "held"]
+    plain["claims"]["again"]["controls"] += [{"route": route, "must": "fail"} for route in wrong]
+    protocol = PROTOCOL.changed(**plain)
+    figure = standalone_figures(data_of(protocol, world_tables(protocol)))["again-effect"]
+    drawn = {row["series"] for row in rows(figure)}
+    (undrawn,) = {*wrong, "wrong_object"} - drawn
+    assert len(drawn) == 8 and figure.caption.endswith(f"Not drawn: {undrawn}.")
+
+
 def test_each_route_has_its_recovery_and_a_patch_its_natural_values(figures):
     found = {row["x"]: float(row["y"]) for row in rows(figures["again-recovery"])}
     assert found == pytest.approx({"addressable": 16 / 18, "native": 1, "random": 0, "wrong_object": 0})

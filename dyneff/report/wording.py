@@ -139,6 +139,8 @@ def tally(verdict: Verdict) -> str:
     outcomes = [claim.outcome for claim in claims.values()]
     if len(outcomes) == 1:
         return f"The one {role} claim is {words(outcomes[0])}."
+    if outcomes == ["not_supported"] * 2:
+        return f"Neither {role} claim is supported."
     if set(outcomes) == {"not_supported"}:
         return f"None of the {len(outcomes)} {role} claims is supported."
     if len(set(outcomes)) == 1:

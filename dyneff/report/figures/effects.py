@@ -11,12 +11,11 @@ from dyneff.report.drawing.shapes import NATIVE, OWN, TRUE, Figure, Key, Line, M
 from dyneff.report.figures.pens import pen_of
 from dyneff.report.figures.scores import spread
 from dyneff.report.views import ClaimView
-from dyneff.report.wording import place, summed_over
+from dyneff.report.wording import joined, place, summed_over
 
 MOST_SEPARATE = 2
 """Up to this many panels, each edited field has its own, in its own units."""
 MOST_FIELDS = 6
-MOST_CONTROLS = 6
 _TRUE = "true effect"
 
 Output = tuple[str, bool]
@@ -56,6 +55,8 @@ def over_time(view: ClaimView) -> Figure | None:
     ]
     caption = f"{summed_over(view.result.trials[view.focus])} The mean change in {what}, against the same rollout "
     caption += "with no edit or patch. A route that works follows the true effect."
+    if undrawn := _routes(view)[1]:
+        caption += f" Not drawn: {joined(undrawn)}."
     return Figure("The effect over time", caption, plots, _keys(plots), "wide" if len(plots) > 2 else "half")
 
 
@@ -105,9 +106,17 @@ def naturalness(view: ClaimView) -> Figure | None:
     return Figure("How natural the patch is", caption, panels, keys) if panels else None
 
 
+def _routes(view: ClaimView) -> tuple[list[str], list[str]]:
+    """Those that are drawn beside the claim's own, and those for which no pen is left."""
+    labels, by_pen = view.scored(["native", *view.negatives, *view.claim.beside]), dict[int, str]()
+    for label in labels:
+        by_pen.setdefault(pen_of(view, label), label)
+    return list(by_pen.values()), [label for label in labels if label not in by_pen.values()]
+
+
 def _sums(view: ClaimView, index: int) -> dict[str, dict[str, Table]]:
-    """By stratum and route. Routes that only copy another are left out."""
-    others = view.scored(["native", *view.negatives[:MOST_CONTROLS], *view.claim.beside])
+    """By stratum and route."""
+    others, _ = _routes(view)
     found = {
         stratum: {label: view.summed("effects", index, label, stratum) for label in (view.claim.route, *others)}
         for stratum in view.protocol.strata_of(view.claim)
