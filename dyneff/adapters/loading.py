@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import nn
@@ -10,6 +11,16 @@ from dyneff.adapters.model import LoadedModel, bind, seed_generators
 from dyneff.adapters.products import speed_up_products
 from dyneff.core.errors import InputError
 from dyneff.protocol.model import Protocol
+
+
+def _fix_arithmetic() -> None:
+    """Scores differ between one thread and two, and with TF32 or bfloat16. A factory may have asked for any."""
+    backends: Any = torch.backends
+    torch.set_num_threads(1)
+    backends.fp32_precision = backends.mkldnn.conv.fp32_precision = backends.mkldnn.rnn.fp32_precision = "ieee"
+    # torch has older switches too, and raises when they disagree with those.
+    torch.set_float32_matmul_precision("highest")
+    backends.cudnn.allow_tf32 = False
 
 
 def load_model(
@@ -27,9 +38,7 @@ def load_model(
     # The same whatever ran before, and for a recipe the checkpoint's own seed.
     seed_generators(int(checkpoint) if panel.train else 0, torch.device("cpu"))
     module = build()
-    # Scores differ in their last bits between one thread and two, and with TF32. The factory may have set either.
-    torch.set_num_threads(1)
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    _fix_arithmetic()
     if not isinstance(module, nn.Module):
         raise InputError(f"{label}.model: {panel.model.use} must return a torch.nn.Module")
     for method in ("initial", "step") if panel.probe or panel.latent else ("initial", "step", "decode"):

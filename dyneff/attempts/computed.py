@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -131,6 +131,8 @@ def _self_test(running: Running, prepared: Prepared) -> None:
     if started.version:
         # `register` has tested pinned weights on the CPU. Those just trained, and other devices, it could not.
         tested = [each for each in execution.weights if each.trained or execution.pool.context.device != "cpu"]
+        # What an earlier attempt found may have been on another device or machine.
+        execution = replace(execution, reuse=Reuse())
     else:
         tested = list({each.panel: each for each in execution.weights}.values())
     problems = failed_checks(execution.drawn) + inspect_models(execution, tested)[1]
