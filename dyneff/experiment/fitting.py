@@ -31,7 +31,7 @@ def fit_carriers(
     selections: Mapping[str, Mapping[str, bool | float]],
     test: bool,
 ) -> list[tuple[Fitted, int]]:
-    """Fits on the same units share one pass of the model. A wide site has its own, so that only one is in memory."""
+    """Fits share their passes of the model. Those at a wide site do not, so that one's values alone are in memory."""
     protocol, groups, found = setting.protocol, dict[tuple[object, ...], list[Fit]](), {}
 
     @cache
@@ -44,8 +44,8 @@ def fit_carriers(
         return setting.fitting_batch(widths(protocol.carriers[fit.carrier].fit[0])[fit.site])
 
     for fit in fits:
-        alone = fit.site if batch(fit) < protocol.batch else None
-        groups.setdefault((protocol.carriers[fit.carrier].fit, fit.fitted_on, alone), []).append(fit)
+        alone = (fit.site, protocol.carriers[fit.carrier].fit, fit.fitted_on) if batch(fit) < protocol.batch else ()
+        groups.setdefault(alone, []).append(fit)
     for group in groups.values():
         fitter = Fitter(setting, sorted({fit.site for fit in group}), batch(group[0]), drawn, selections)
         for fit in group:
@@ -69,6 +69,7 @@ class Fitter:
         self.setting, self.protocol, self.drawn, self.selections = setting, setting.protocol, drawn, selections
         self.sites, self.batch = sites, batch
         self._examples: dict[tuple[tuple[str, ...], str], dict[str, Examples]] = {}
+        self._read_before: dict[tuple[str, int, bytes, bool], dict[tuple[str, bool], Array]] = {}
 
     def examples(self, splits: tuple[str, ...], fitted_on: str, site: str) -> Examples:
         if (splits, fitted_on) not in self._examples:
@@ -84,7 +85,7 @@ class Fitter:
         """By site: the factual vectors [unit, hidden] under False, and the differences under True."""
         found, done, seen = dict[tuple[str, bool], Array](), 0, all(units.edit.seen for units in blocks)
         for units in (each for block in blocks for each in block.batches(self.batch)):
-            for key, values in self._read(units, seen):
+            for key, values in self._read(units, seen).items():
                 if key not in found:  # filled in place, since a wide site does not fit in memory twice
                     found[key] = np.empty((sum(map(len, blocks)), values.shape[1]), dtype=values.dtype)
                 if values.shape[1] != found[key].shape[1]:
@@ -96,15 +97,18 @@ class Fitter:
             done += len(units)
         return found
 
-    def _read(self, units: Units, seen: bool) -> Iterator[tuple[tuple[str, bool], Array]]:
+    def _read(self, units: Units, seen: bool) -> dict[tuple[str, bool], Array]:
+        if found := self._read_before.get(key := (units.split, units.anchor, units.keys.tobytes(), seen), {}):
+            return found
         history = self.setting.history(units, self.sites)
-        factual = history.anchor.vectors
         edited = history.shown(units.request).vectors if seen else {}
-        del history
-        for site, vector in factual.items():
+        for site, vector in history.anchor.vectors.items():
             vector = vector.to(torch.promote_types(vector.dtype, torch.float32))
-            yield (site, False), vector.cpu().numpy()
-            yield (site, True), (change(edited[site], vector) if edited else vector[:, :0]).cpu().numpy()
+            found[site, False] = vector.cpu().numpy()
+            found[site, True] = (change(edited[site], vector) if seen else vector[:, :0]).cpu().numpy()
+        if self.batch == self.protocol.batch:  # another fit may have some of the same units
+            self._read_before[key] = found
+        return found
 
     def _at_site(self, blocks: Sequence[Units], vectors: Mapping[tuple[str, bool], Array], site: str) -> Examples:
         fields, slots = tuple(self.setting.source.world.fields), blocks[0].edit.fields
