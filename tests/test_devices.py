@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from workspaces import TRAINED, planted
+from workspaces import TRAINED, planted, with_model
 
 import dyneff
 from dyneff.adapters.model import Frame
@@ -31,13 +31,6 @@ class Unsteady(Planted):
         self.calls += Path("unsteady").exists()
         return super().decode(state) + 1e-3 * self.calls
 """
-
-
-def with_model(folder, source, name, changes=None):
-    space = planted(folder, {"panels.p.model.use": f"planted:{name}"} | (changes or {}))
-    with (folder / "planted.py").open("a") as file:
-        file.write(source)
-    return space
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,14 @@ def planted(folder, changes=None):
     return space
 
 
+def with_model(folder, source, name, changes=None):
+    """The planted study with the model `name`, which `source` defines."""
+    space = planted(folder, {"panels.p.model.use": f"planted:{name}"} | (changes or {}))
+    with (folder / "planted.py").open("a") as file:
+        file.write(source)
+    return space
+
+
 def tabled(folder, changes=None):
     return Workspace(folder, table_protocol(), changes)
 
