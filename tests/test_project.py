@@ -61,7 +61,15 @@ def test_the_public_names_resolve():
 
 
 @pytest.mark.parametrize(
-    ("workspace", "name"), [(".", "paper"), (".", "beyond"), (".", "beyond-lstm"), ("examples/pendulum", "pendulum")]
+    ("workspace", "name"),
+    [
+        (".", "paper"),
+        (".", "effects"),
+        (".", "compact"),
+        (".", "beyond"),
+        (".", "beyond-lstm"),
+        ("examples/pendulum", "pendulum"),
+    ],
 )
 def test_bundled_studies_are_as_registered_and_reported(workspace, name):
     (study,) = dyneff.status(name, workspace=ROOT / workspace).studies
