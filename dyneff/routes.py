@@ -82,6 +82,15 @@ def _needs_pairs(groups: Groups) -> str | None:
     return None
 
 
+def _held(effect: Array) -> Array:
+    """A patch that is not decoded until a later step has no effect at the anchor, so its first one is held instead."""
+    held = effect.copy()
+    for step in range(1, effect.shape[1]):
+        begun = (held[:, step - 1] != 0).any(axis=1)
+        held[begun, step] = held[begun, step - 1]
+    return held
+
+
 def _wrong(name: str, meaning: str, **more: Any) -> Route:
     return Route(name, meaning, _own, "request", derived=True, **more)
 
@@ -145,10 +154,10 @@ _ALL = (
     ),
     Route(
         "held",
-        "the claim's effect at the anchor, kept constant and added to the factual rollout",
+        "the claim's first effect, kept constant and added to the factual rollout",
         _own,
         derived=True,
-        recast=lambda effect: effect[:, :1].repeat(effect.shape[1], axis=1),
+        recast=_held,
     ),
 )
 ROUTES = {route.name: route for route in _ALL}

@@ -43,6 +43,11 @@ WRITE = "def write(self, state, vector): return state | {'mean': vector}"
         ),
         pytest.param(stepping("state['sample'] += 1", "noise *= 2"), {}, id="in-place"),
         pytest.param(stepping("new['time'] = state.get('time', 0) + 1"), {}, id="not-only-tensors"),
+        pytest.param(
+            stepping("new['sample'] += torch.randn_like(noise)").replace("(Model)", "(Decoding)"),
+            {"site": ["sample"]},
+            id="global-generator",
+        ),
         pytest.param(model("make = classmethod(lambda cls: cls())"), {"model": "adapter:Model.make"}, id="classmethod"),
         pytest.param(
             stepping("new['sample'] = nn.functional.dropout(new['sample'], 0.5, self.training)"),
@@ -75,11 +80,8 @@ def test_sound_adapter_has_no_problem(tmp_path, code, panel):
             model("def step(self, state, observation): ..."),
             "(state, action, observation, noise)",
         ),
-        case(
-            "initial",
-            model("def initial(self, batch): return torch.zeros(1, batch, 3)"),
-            "`initial` gave 'state' the shape [1, 8, 3]: put the 8 units first",
-        ),
+        case("unit-not-first", stepping("new['mean'] = new['mean'].T"), "shape [3, 8]: put the 8 units first"),
+        case("no-copy", stepping("new['file'] = (each for each in ())"), "state cannot be deep-copied"),
         case("no-state", stepping("new = None"), "`step` must return the state"),
         case("decode", model("def decode(self, state): return state['sample']"), "[8, 3]: make it [8, 2]"),
         case(
@@ -106,16 +108,22 @@ def test_wrong_form_is_named(tmp_path, code, panel, message):
             model("def decode(self, state): return state['sample'].mul_(2)[:, :2]"),
             "`decode` changes its inputs in place",
         ),
-        case("own-generator", stepping("new['sample'] += torch.randn_like(noise)"), "draw from `noise`"),
+        case(
+            "own-generator",
+            stepping("new['sample'] += torch.tensor(np.random.default_rng().normal(size=noise.shape))"),
+            "draw only from `noise` or the global generators",
+        ),
+        case(
+            "state-on-the-model",
+            stepping("self.count = getattr(self, 'count', 0) + 1", "new['sample'] += 1e-3 * self.count"),
+            "keep all that changes in the state and not on the model",
+        ),
+        case("one-draw-for-all", stepping("new['sample'] += torch.randn(3)"), "draw one for each unit"),
+        case("reads-another-row", stepping("new['sample'] += 0.1 * state['sample'][-1]"), "keep rows apart"),
         case(
             "world-generator",
             "World.observe = lambda self, state, noise: np.random.normal(state)",
             "in the world's `observe`",
-        ),
-        case(
-            "functional-dropout",
-            stepping("new['sample'] = nn.functional.dropout(new['sample'])"),
-            "leave no dropout on",
         ),
         case(
             "dropout",

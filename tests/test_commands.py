@@ -127,7 +127,7 @@ def test_pinned_unit_ids(tmp_path):
         pytest.param({"panels.p.checkpoints.b": "a.safetensors"}, "same tensors", id="twin-checkpoints"),
         pytest.param({"panels.p.checkpoints.b": "z.safetensors"}, "is not there", id="absent-weights"),
         pytest.param({"edits.push.fields": ["A.vz"]}, "not a field", id="unknown-field"),
-        pytest.param({"scales": {"A.x": 1}}, "has none for A.y", id="missing-scale"),
+        pytest.param({"scales": {"A.vz": 1}}, "is not an output", id="misspelt-scale"),
         pytest.param({"thresholds.all.M5": 1}, "needs a World with", id="metric-that-the-world-lacks"),
         pytest.param({"claims.holds.for_every": [{"where": {"anchor": 9}}]}, "no unit has", id="empty-subset"),
         pytest.param({"strata.all": {"where": {"speed": 1}}}, "not a unit feature", id="unknown-feature"),

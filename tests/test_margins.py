@@ -9,8 +9,9 @@ from synthetic import TABLE_STUDY, cell, cells, protocol_of
 
 from dyneff.core import table
 from dyneff.core.series import Variant
+from dyneff.judge.binomial import at_least
 from dyneff.judge.claims import judge
-from dyneff.judge.power import at_least, chance
+from dyneff.judge.power import chance
 
 FAILS = {"route": "sham", "must": "fail"}
 WORSE = {"route": "wrong", "must": "be_worse", "metrics": ["M1"], "fraction": 0.8}
@@ -136,8 +137,10 @@ def test_binomial_tail(count, trials, rate, expected):
 
 
 def test_chance_of_a_claim():
+    protocol = protocol_of(TABLE_STUDY)
+    claim = protocol.claims["main"]
     one = sum(math.comb(256, count) * 4**count for count in range(205, 257)) / 5**256
     panel = 3 * one**4 * (1 - one**2) + one**6
-    assert chance([[256, 256]], 0.8, 2, 3, 0.8) == pytest.approx(panel)
-    assert chance([[256, 256]] * 2, 0.8, 2, 3, 0.8) == pytest.approx(panel**2)
-    assert chance([[256, 0]], 0.8, 2, 3, 0.99) == 0
+    assert chance(protocol, claim, [[256, 256]], 0.8) == pytest.approx(panel)
+    assert chance(protocol, claim, [[256, 256]] * 2, 0.8) == pytest.approx(panel**2)
+    assert chance(protocol, claim, [[256, 0]], 0.99) == 0

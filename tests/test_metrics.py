@@ -8,9 +8,10 @@ import pytest
 from synthetic import FIELDS
 
 from dyneff.core.errors import InputError
+from dyneff.core.rollout import Rollout
 from dyneff.core.world import World, simulate
-from dyneff.metrics import calibration
-from dyneff.metrics.scoring import Scorer, available
+from dyneff.metrics import calibration, effects
+from dyneff.metrics.scoring import Scorer, lacking
 from dyneff.protocol.setup import Edit
 from dyneff.units.units import Units, branch
 from dyneff.zoo.two_ball import TwoBall
@@ -29,13 +30,18 @@ def unit(state=(-1, 0, 0, 0, 1, 0, 0, 0), request=(0, 0, 0.1, 0, 0, 0, 0, 0), ac
     return Units("split", edit, 1, {}, np.zeros(1, np.uint64), request, factual, edited, actions)
 
 
+def scores_of(scorer, units, decoded, route="native"):
+    truth = scorer.truth(units)
+    return scorer.score(units, scorer.rollout(units, truth, route, decoded, truth.factual, None))
+
+
 def score(errors=(), units=None, route="native", own=None):
     """The metrics of the edited truth plus errors given as (times, field, size)."""
     units = units or unit()
     decoded = units.edited[:, 1:].copy()
     for times, field, size in errors:
         decoded[0, times, FIELDS.index(field)] += size
-    scores = Scorer(WORLD, SCALES, ["M2", "M5"], own or {}).score(units, route, decoded)
+    scores = scores_of(Scorer(WORLD, SCALES, ["M2", "M5"], own or {}), units, decoded, route)
     return {name: values[0] for name, values in scores.items()}
 
 
@@ -99,14 +105,14 @@ def test_the_simulator_step_takes_the_units_own_actions():
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 def test_one_value_that_is_not_finite_spoils_every_metric(value):
     found = score([(12, "B.y", value)], own={"mine": lambda rollout: np.zeros(1)})
-    assert len(found) == 6
+    assert len(found) == 8
     assert np.isnan(list(found.values())).all()
 
 
 @pytest.mark.filterwarnings("error")
 def test_huge_values_give_no_small_score():
     found = score([(ALWAYS, field, 1e200) for field in FIELDS])
-    assert not any(value < 1e100 for value in found.values())
+    assert not any(abs(value) < 1e100 for value in found.values())
 
 
 def test_own_metrics_get_copies():
@@ -133,10 +139,11 @@ class Dial(World):
 
 def test_angles_are_compared_the_short_way_round():
     units = unit((358, 0), (1, 0), world=Dial())
-    scores = Scorer(Dial(), {"angle": 2, "rate": 1}, [], {}).score(units, "native", np.full((1, 13, 2), [2.0, 0]))
+    scores = scores_of(Scorer(Dial(), {"angle": 2, "rate": 1}, []), units, np.full((1, 13, 2), [2.0, 0]))
     assert scores["M1"] == pytest.approx([1.5])
-    assert available(Dial(), units) == list(scores) == ["M1", "M3", "M4"]
-    assert available(WORLD, unit()) == ["M1", "M2", "M3", "M4", "M5"]
+    # The dial was turned by 1 degree, and is decoded as turned by 4, past the top.
+    assert (*scores["gain"], *scores["recovery"]) == pytest.approx((4, -2))
+    assert (list(lacking(Dial(), units)), lacking(WORLD, unit())) == (["M2", "M5"], {})
 
 
 @pytest.mark.parametrize(
@@ -165,3 +172,33 @@ def test_a_wrapping_fields_scale_ignores_whole_turns():
     turned = units.edited.copy()
     turned[:, :, 0] += 5 + 10 * np.arange(turned.shape[1])
     assert calibration.scales(world, [replace(units, edited=turned)])["A.x"] == pytest.approx(1.4826 * 0.075)
+
+
+def effect_of(made, native=(1, 1, 1, 0, 0, 0), true=(0, 3, 0, 0, 0, 8)):
+    """Effects over steps 0 to 2 of x, and then of y. y has the scale 2, and the baseline is off by 5."""
+    made, native, true = (
+        np.array(each, dtype=float).reshape(1, 2, 3).transpose(0, 2, 1) for each in (made, native, true)
+    )
+    zero = np.zeros_like(true)
+    return Rollout(made + 5, true, zero[:, 0], np.array([1, 2]), ["x", "y"], zero + 5, zero, native + 5)
+
+
+@pytest.mark.parametrize(
+    ("made", "arguments", "recovery", "gain"),
+    [
+        pytest.param((0, 0, 0, 0, 0, 0), {}, 0, 0, id="nothing"),
+        pytest.param((9, 3, 0, 9, 0, 8), {}, 1, 1, id="perfect-after-the-anchor"),
+        pytest.param((0, 0.75, 0, 0, 0, 2), {}, 0.25, 0.25, id="a-quarter-of-the-size"),
+        pytest.param((0, 6, 0, 0, 0, 16), {}, 0, 2, id="twice-the-size"),
+        pytest.param((0, -3, 0, 0, 0, -8), {}, -1, -1, id="the-wrong-way"),
+        pytest.param((0, 3, 5, 0, 0, 8), {}, 0, 1, id="disturbs-something-else"),
+        pytest.param((0, 3, 0, 0, 0, 0), {}, 0.2, 0.36, id="fades"),
+        pytest.param((0, 3, 0, 0, 0, 0), {"steps": [2]}, 0, 0, id="a-late-step"),
+        pytest.param((0, 3, 0, 0, 0, 0), {"fields": ["x"]}, 1, 1, id="one-field"),
+        pytest.param((0, 1, 1, 0, 0, 0), {"against": "native"}, 1, 1, id="against-native"),
+        pytest.param((0, 3, 0, 0, 0, 8), {"steps": [0]}, math.nan, math.nan, id="no-true-effect"),
+    ],
+)
+def test_recovery_and_gain(made, arguments, recovery, gain):
+    found = [metric(effect_of(made), **arguments)[0] for metric in (effects.recovery, effects.gain)]
+    assert found == pytest.approx([recovery, gain], nan_ok=True)

@@ -74,7 +74,7 @@ def episodes(acting):
 
 def spelled_out(given):
     """The action and observation of every frame, for both branches."""
-    for action, seen, _ in [*given.shared, *given.branched, *given.future]:
+    for action, seen, *_ in [*given.shared, *given.branched, *given.future]:
         action = torch.zeros(UNITS, 4) if action is None else action
         seen = observation(torch.zeros(UNITS, 2)) if seen is None else seen
         yield action.repeat(2 * UNITS // len(action), 1), seen.repeat(2 * UNITS // len(seen), 1, 1)
@@ -101,7 +101,7 @@ def test_outputs_loss_and_gradients_match_the_plain_model(kind, width, acting):
         vectors.append(step(weights, vectors[-1], action, seen))
     decoded = torch.stack([read_out(weights, each) for each in vectors[1:]], 1)
 
-    states = advance(model, model.initial(2 * UNITS), [frame for frame in spelled_out(given)])
+    states = advance(model, model.initial(2 * UNITS), [Frame(*frame) for frame in spelled_out(given)])
     assert_close([vector(state) for state in states], vectors[1:], rtol=0, atol=2e-6)
     assert_close(decode(model, states), decoded, rtol=0, atol=2e-6)
     assert_same_loss(model, episode_loss(model, given), model, plain.loss(decoded, given.truth, ANCHOR))

@@ -4,10 +4,13 @@ import pytest
 from synthetic import DROP, WORLD_STUDY, protocol_of, split
 
 from dyneff.core.errors import InputError
-from dyneff.core.series import Variant
+from dyneff.core.series import Choice, Variant
 from dyneff.protocol.plan import Block, Fit, check_limits, cost, plan, splits_used
 
 DEVELOPMENT, CONFIRMATION = (("fresh", Block(name, 0)) for name in ("development", "confirmation"))
+
+CHOSEN = {"rank": Choice(carrier="velocity", rank=2)}
+ALWAYS = {Variant("factual"), Variant("native")}
 
 
 def patch(rank, route="addressable", fitted_on=""):
@@ -17,25 +20,25 @@ def patch(rank, route="addressable", fitted_on=""):
 def test_nothing_is_confirmed_before_a_rank_is_selected():
     work = plan(protocol_of(WORLD_STUDY), {})
     sweep = {patch(rank, route) for rank in (1, 2, 4) for route in ("addressable", "random")}
-    assert work.variants == {DEVELOPMENT: sweep}
+    assert work.variants == {DEVELOPMENT: sweep | ALWAYS}
     assert work.fits == {"fresh": {Fit("velocity", "", rank) for rank in (1, 2, 4)}}
 
 
 def test_the_second_stage_holds_only_new_work_and_the_reference_of_an_equality():
     protocol = protocol_of(WORLD_STUDY)
-    work = plan(protocol, {"rank": 2}).without(plan(protocol, {}))
-    assert work.variants == {CONFIRMATION: {patch(2), patch(2, "random"), Variant("full_hidden"), Variant("native")}}
+    work = plan(protocol, CHOSEN).without(plan(protocol, {}))
+    assert work.variants == {CONFIRMATION: {patch(2), patch(2, "random"), Variant("full_hidden"), *ALWAYS}}
     assert work.fits == {"fresh": set()}
 
 
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        pytest.param({}, (3 * 20 * (6 + 4), 6), id="plain"),
-        pytest.param({"claims/again": WORLD_STUDY["claims"]["rank"]}, (600, 6), id="equal-work-is-merged"),
-        pytest.param({"claims/rank/beside": ["native"]}, (660, 6), id="a-free-route-serves-every-rank"),
-        pytest.param({"batch": 8}, (600, 18), id="batches"),
-        pytest.param({"splits/confirmation/anchors": [5, 6]}, (840, 9), id="two-anchors"),
+        pytest.param({}, (3 * 20 * (8 + 5), 6), id="plain"),
+        pytest.param({"claims/again": WORLD_STUDY["claims"]["rank"]}, (780, 6), id="equal-work-is-merged"),
+        pytest.param({"claims/rank/beside": ["sham"]}, (840, 6), id="a-free-route-serves-every-rank"),
+        pytest.param({"batch": 8}, (780, 18), id="batches"),
+        pytest.param({"splits/confirmation/anchors": [5, 6]}, (1080, 9), id="two-anchors"),
     ],
 )
 def test_cost(changes, expected):
@@ -45,7 +48,7 @@ def test_cost(changes, expected):
 def test_transport_fits_once_and_scores_only_its_anchors():
     subsets = [{"where": {"anchor": anchor}, "fit": {"anchor": 7}} for anchor in (5, 9)]
     changes = {"splits/confirmation/anchors": [5, 7, 9], "claims/replication/for_every": subsets}
-    work = plan(protocol_of(WORLD_STUDY, changes), {"rank": 4}, only=["replication"])
+    work = plan(protocol_of(WORLD_STUDY, changes), {"rank": Choice(carrier="velocity", rank=4)}, only=["replication"])
     assert [block.number for _, block in work.variants] == [0, 2]
     assert all(patch(4, fitted_on="anchor=7") in variants for variants in work.variants.values())
     assert work.fits == {"fresh": {Fit("velocity", "anchor=7", 4)}}
@@ -59,10 +62,10 @@ def test_diagnostics_are_planned_unless_claims_are_named():
         "cosine": subject | {"kind": "alignment", "rank": {"from": "rank"}},
     }
     protocol = protocol_of(WORLD_STUDY, {"diagnostics": diagnostics})
-    work = plan(protocol, {"rank": 2})
+    work = plan(protocol, CHOSEN)
     assert {variant.beta for variant in work.variants[DEVELOPMENT] if variant.rank == 8} == {0, 0.5}
     assert work.measures == {DEVELOPMENT: {"cosine": patch(2)}}
-    assert plan(protocol, {}).measures == plan(protocol, {"rank": 2}, only=["rank"]).measures == {}
+    assert plan(protocol, {}).measures == plan(protocol, CHOSEN, only=["rank"]).measures == {}
 
 
 def test_splits_used_include_those_of_a_borrowed_basis():

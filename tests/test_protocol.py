@@ -220,7 +220,7 @@ def case(name, path, value, text, field=None, also=None):
             "big",
             "true or false or a number or {min: …, max: …}",
         ),
-        case("basis-misspelt", "carriers/velocity/basis", "pca", "`svd` or `trained` or {of: …}"),
+        case("basis-misspelt", "carriers/velocity/basis", "pca", "`probe` or {of: …} or {file: …}"),
         case(
             "basis-borrowed-from-itself",
             "carriers/velocity/basis",
@@ -238,7 +238,7 @@ def case(name, path, value, text, field=None, also=None):
         case("no-horizon", "horizon", DROP, "is missing"),
         case("absolute-file", "files", "/home/me/a.py", "relative to the protocol", "files[0]"),
         case("name-with-a-path", "name", "../x", "letters, digits"),
-        case("another-format", "format", 2, "must be `1`"),
+        case("another-format", "format", 3, "must be `1` or `2`"),
         case("blank-key", "splits/", split("fit", 9), "is not a name", "splits."),
     ],
 )

@@ -6,8 +6,10 @@ from synthetic import TABLE_STUDY, WORLD_STUDY, cells, protocol_of, rows_where, 
 
 from dyneff.core import table
 from dyneff.core.series import Variant
-from dyneff.judge.cells import Sample, judge_cell, needed, wilson
+from dyneff.judge.binomial import needed
+from dyneff.judge.cells import Sample, judge_cell, wilson
 from dyneff.judge.claims import judge
+from dyneff.protocol.values import Range
 
 NAN, INF = np.nan, np.inf
 JUST_OVER = np.nextafter(1, 2)
@@ -78,7 +80,9 @@ def test_cell(columns, coverage, passed, passing, broken):
     columns = {"M1": some(0, 0), "M3": some(0, 0), "eligible": [True] * 10} | columns
     arrays = {name: np.array(values) for name, values in columns.items()}
     eligible = arrays.pop("eligible")
-    cell = judge_cell("S1", Sample.of(arrays, eligible), {"M1": 1, "M3": 1}, coverage)
+    cell = judge_cell(
+        "S1", Sample.of(arrays, eligible), {"M1": Range(max=1), "M3": Range(max=1)}, needed(coverage, len(eligible))
+    )
     assert (cell.passed, cell.passing, cell.broken, cell.units) == (passed, passing, broken, 10)
 
 

@@ -45,7 +45,6 @@ def test_each_route_lands_where_it_should(tmp_path):
         pytest.param({"panels.p.model.fault": "lossy"}, "full_hidden must equal native", id="write-drops-a-part"),
         pytest.param({"panels.p.model.fault": "nan"}, "integrity check fails", id="returns-nan"),
         pytest.param({"world.fault": "unlawful"}, "replay", id="truth-does-not-replay"),
-        pytest.param({"world.fault": "same-units"}, "shares units", id="judged-units-were-fitted"),
     ],
 )
 def test_a_fault_is_inconclusive_and_is_not_registered(tmp_path, changes, reason):

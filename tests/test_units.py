@@ -242,7 +242,7 @@ def test_a_world_may_step_in_place():
         pytest.param(
             {"strata/S1/where": {"factual_contact": True}, "horizon": 1, "splits/fit/anchors": [1]},
             WORLD,
-            "no scene was found for 128 of 128 units of the stratum S1",
+            "4 of 4 units of the stratum S1 .* no scene was found that meets `where`",
             id="impossible-stratum",
         ),
         pytest.param(ANY_SCENE, Exploding(), "not finite", id="states-not-finite"),

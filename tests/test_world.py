@@ -154,7 +154,7 @@ def test_features_of_a_collision():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        pytest.param(lambda: sample("head_on"), 'did you mean "head-on"', id="unknown-scenes"),
+        pytest.param(lambda: sample("head_on"), "choose from apart, head-on", id="unknown-scenes"),
         pytest.param(lambda: sample("head-on-timed"), "first_contact", id="timed-without-a-time"),
         pytest.param(lambda: TwoBall(noise=-1), "at least 0", id="negative-noise"),
     ],

@@ -57,7 +57,8 @@ class Checked(Record):
         lines = [f"{self.study}: {self.digest or 'valid; it has a digest once `dyneff train` has made its weights'}"]
         if self.baselines:
             lines += ["", "Scratch units that pass when the edit is ignored / predicted perfectly"]
-            lines += columns([["split", "stratum", "all", "by amplitude"], *self._baseline_rows()])
+            sized = any(each.amplitude for each in self.baselines)
+            lines += columns([["split", "stratum", "all", "by amplitude" if sized else ""], *self._baseline_rows()])
         if self.models:
             lines += [
                 "",

@@ -126,8 +126,12 @@ class SelfTests:
         rows = np.arange(len(self.units))
         for kept in np.array_split(rows, 2) if len(rows) > 1 else ():
             mixed = np.where(np.isin(rows, kept), rows, np.resize(kept[::-1], len(rows)))
-            other = self.future(self.setting.history(self.units[mixed], seed=self.history.seed))
-            if _differing(self.reference[kept], other[kept], 1e-3):
+            other = self.setting.history(self.units[mixed], self.sites, seed=self.history.seed)
+            ours, theirs = (
+                [each[kept] for each in (future, *history.anchor.vectors.values())]
+                for future, history in ((self.reference, self.history), (self.future(other), other))
+            )
+            if _differing(ours, theirs, 1e-3):
                 return (
                     "a unit's rollout depends on the others in its batch: use no batch statistics, and keep rows apart"
                 )
@@ -163,7 +167,10 @@ class SelfTests:
         history, site, anchor = self.history, self.history.sites[name], self.history.anchor
         vector = anchor.vectors[name]
         if names := _differing(anchor.after, site.write(anchor, vector), 1e-6):
-            return f"write(read(state)) changes {', '.join(names)}: make `write` and `redraw` undo `read` exactly"
+            return (
+                f"write(read(state)) changes {', '.join(names)}: make `write` and `redraw` undo `read` exactly. "
+                "If the model samples from a global generator, patch the submodule before the sample instead"
+            )
         native = history.shown(self.units.request) if self.units.edit.seen else anchor
         reached = bool(_differing(vector, native.vectors[name]))
         if demands.differences and not reached:

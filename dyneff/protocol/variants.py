@@ -69,11 +69,16 @@ def variant_of(protocol: Protocol, own: str, route: str, choice: Choice, fit: Ma
     return Variant(route, base, site=site if any(each.at_site for each in involved) else "")
 
 
+def varied(claim: Claim, choice: Choice, own: Mapping[str, Any]) -> Choice:
+    """A control's choice. It has the rank that the claim gives, even if the claim's own carrier has none."""
+    return choice._replace(**{"rank": claim.rank if isinstance(claim.rank, int) else choice.rank, **own})
+
+
 def judged_variants(protocol: Protocol, claim: Claim, choice: Choice, fit: Mapping[str, object]) -> dict[str, Variant]:
     """The claim's own route and its controls, by label."""
     found = {claim.route: variant_of(protocol, claim.route, claim.route, choice, fit)}
     for control in protocol.controls_of(claim):
-        found[control.label] = variant_of(protocol, claim.route, control.route, choice._replace(**control.own), fit)
+        found[control.label] = variant_of(protocol, claim.route, control.route, varied(claim, choice, control.own), fit)
     return found
 
 

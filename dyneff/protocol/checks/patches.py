@@ -8,7 +8,7 @@ from dyneff.protocol.checks.names import Checks, Problems
 from dyneff.protocol.claims import CHOICES, Claim, Diagnostic, From, sources_of
 from dyneff.protocol.document import Location
 from dyneff.protocol.values import MAX_TRIALS
-from dyneff.protocol.variants import every_candidate, routes_of, variant_of
+from dyneff.protocol.variants import every_candidate, routes_of, variant_of, varied
 from dyneff.routes import ROUTES
 
 
@@ -90,8 +90,13 @@ class PatchChecks(Checks):
         lacking: dict[Location, str] = {}
         for choice in every_candidate(protocol, claim):
             for label, route, own in arms:
-                variant = variant_of(protocol, claim.route, route, choice._replace(**own), {})
+                variant = variant_of(protocol, claim.route, route, varied(claim, choice, own), {})
                 for place, text in self.complete(at, label, variant):
+                    if own and place[-1] == "rank":
+                        place, text = (
+                            (*at, "controls"),
+                            f"{label} needs a rank, and the claim may have none: give it one",
+                        )
                     lacking.setdefault(place, text)
                 # With a stand-in for each key, to see which ones the route would read.
                 probe = variant_of(protocol, claim.route, route, Choice("?", variant.carrier or "?", 2.0, 1), {})
