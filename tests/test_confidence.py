@@ -157,12 +157,21 @@ def test_a_claim_that_only_fools_the_decoder_is_marked_and_shows_no_recovery(tmp
     assert "32 units, recovery 0.00 (0.00 to 0.00)" in str(verdict)
 
 
+def test_a_rival_may_be_one_of_the_ranks_that_the_claim_could_get(tmp_path):
+    rival = {"route": "addressable", "rank": 1, "must": "be_worse", "metrics": ["recovery"], "fraction": 0.5}
+    changes = {"claims.trial.rank": {"smallest_of": [1, 2]}, "claims.confirm.controls": [rival]}
+    with pytest.raises(InputError, match="a perfect patch would lose"):
+        drifting(tmp_path, changes).register()
+    verdict = drifting(tmp_path, changes | {"claims.confirm.rank": {"from": "trial"}}).register().verify()
+    assert (verdict.claims["trial"].selected, verdict.outcome) == (1, "not_supported")
+
+
 def test_effects_of_each_route(tmp_path):
     claim = TRIAL | {"beta": 0.25, "beside": ["no_patch", "wrong_sign", "held"]}
     metrics = {"late": {"use": "gain@1", "steps": [4], "fields": ["v"], "against": "native"}}
     space = drifting(tmp_path, {"claims": {"trial": claim}, "metrics": metrics, "scales": {"x": 1, "v": 1}})
     space.pilot()
-    expected = {"factual": 0, "native": 1, "addressable": 0.25, "no_patch": 0, "wrong_sign": -0.25}
+    expected = {"factual": None, "native": 1, "addressable": 0.25, "no_patch": 0, "wrong_sign": -0.25}
     assert means(space, "late") == pytest.approx(expected | {"held": 0.25}, abs=1e-4)
     # A unit edit moves v by 1 at each of 4 steps, and x by 0.5, 1, 1.5 and 2. `held` has only the part in v.
     assert means(space, "gain") == pytest.approx(expected | {"held": 0.25 * 4 / 11.5}, abs=1e-4)

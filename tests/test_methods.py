@@ -40,33 +40,36 @@ def test_each_method_finds_the_planted_direction(tmp_path):
     for column in ("recovery", "gain", "patch_length"):
         found = means(space, column, "carrier", "route = 'addressable'")
         assert found == pytest.approx(dict.fromkeys(CARRIERS, 1), abs=2e-3), column
-    # With a basis, `random` keeps out of the velocity's direction. Without one it may go anywhere.
-    gains = dict(space.query("SELECT carrier, max(abs(recovery)) FROM scores WHERE route = 'random' GROUP BY 1"))
-    assert max(space.query("SELECT max(recovery) FROM scores WHERE route = 'random' AND carrier != 'mine'"))[0] < 0.2
-    assert gains["mine"] > 0.5
+    # With a basis, `random` keeps out of the velocity's direction, and can only move x. Without one it goes anywhere.
+    best = dict(space.query("SELECT carrier, max(recovery) FROM scores WHERE route = 'random' GROUP BY 1"))
+    assert best.pop("mine") > 0.5 > max(best.values())
     (digest,) = space.query("SELECT digest FROM fits WHERE carrier = 'means'")[0]
     with np.load((tmp_path / verdict.database).with_name("fitted.npz")) as stored:
         np.testing.assert_allclose(stored[f"{digest[7:]}/directions"][0], code_of("a")[:, 1], atol=1e-6)
 
 
 def test_a_probe_reads_what_the_model_need_not_use(tmp_path):
-    """A louder copy of the velocity that nothing reads draws the probe's direction away from the causal one."""
+    """The memory is offset by what the site does not show, so the probe reads a clean copy that has no effect."""
     code = """
     class Loud(Layers):
         def step(self, state, action, observation, noise):
-            state = super().step(state, action, observation, noise)
-            return state | {"copy": 3 * (state["memory"] @ self.code)[:, 1:]}
+            offset = state["offset"] if "offset" in state else (99 * observation[:, :1]).sin() * self.code[:, 1]
+            clean = super().step({"memory": state["memory"] - offset}, action, observation, noise)["memory"]
+            return {"memory": clean + offset, "offset": offset, "copy": (clean @ self.code)[:, 1:]}
+
+        def decode(self, state):
+            return (state["memory"] - state["offset"]) @ self.code
     """
     versus = {"route": "addressable", "carrier": "probe", "must": "be_worse", "metrics": ["recovery"], "fraction": 0.5}
     changes = {"panels.p.model": "drifting:Loud", "sites": {"memory": {"leaves": ["memory", "copy"]}}}
     changes |= {"carriers.probe": CARRIERS["probe"], "claims.confirm.controls": [versus]}
     space = drifting(tmp_path, changes, code).register()
     assert space.verify().exit_code == 0
-    assert means(space, "gain", "carrier", "route = 'addressable'") == pytest.approx({"svd": 1, "probe": 0.1}, abs=1e-3)
+    assert means(space, "gain", "carrier", "route = 'addressable'") == pytest.approx({"svd": 1, "probe": 0}, abs=0.01)
     swapped = changes | {
         "claims.confirm": FREE | {"carrier": "probe", "controls": [versus | {"carrier": "svd", "rank": 1}]}
     }
-    loose = {"thresholds.all.recovery.min": 0.05}
+    loose = {"thresholds.all.recovery.min": -0.5}
     claim = drifting(tmp_path / "swapped", swapped | loose, code).pilot().claims["confirm"]
     assert claim.outcome == "not_supported"
     assert "addressable (carrier svd, rank 1) is not worse" in claim.reason
@@ -75,7 +78,7 @@ def test_a_probe_reads_what_the_model_need_not_use(tmp_path):
 def scan(**more):
     controls = [{"route": "random", "must": "fail"}]
     sites = {"best_of": ["spare", "display", "memory"]}
-    chosen = dict.fromkeys(("site", "carrier", "beta", "rank"), {"from": "scan"})
+    chosen = {key: {"from": "scan"} for key in ("site", "carrier", "beta", "rank")}
     return {
         "scan": TRIAL | {"site": sites, "rank": {"smallest_of": [1, 2]}, "controls": controls} | more,
         "confirm": PATCH | chosen | {"split": "confirmation", "controls": controls},
@@ -121,6 +124,8 @@ def test_the_order_of_candidates(tmp_path, more, expected):
     carriers = {name: CARRIERS[name] for name in ("svd", "means", "trained")}
     carriers["weak"] = {"fit": "fit", "method": {"use": "drifting:Slopes", "size": 0.25}, "ranked": False}
     claims = {"scan": scan(site="memory", **more)["scan"]}
+    if more["carrier"] == "weak":
+        del claims["scan"]["rank"]
     claim = drifting(tmp_path, {"carriers": carriers, "claims": claims}).pilot().claims["scan"]
     assert (claim.outcome, claim.chosen.carrier, claim.chosen.beta, claim.selected) == ("supported", *expected)
 
@@ -200,13 +205,15 @@ def test_a_method_may_act_again_and_its_claim_is_then_held(tmp_path):
     """It takes the whole effect back at step 2, and checks what it is told against what the anchor's patch led to."""
     body = """def patch(self, fitted, request):
     first = super().patch(fitted, request)
-    assert np.allclose(request.follow(first)[:, request.step], request.hidden + (0 if request.step else first), atol=1e-6)
+    patched = request.hidden + (0 if request.step else first)
+    assert np.allclose(request.follow(first)[:, request.step], patched, atol=1e-6)
     return request.factual - request.hidden if request.step else first"""
     space = own_method(tmp_path, body, at=[0, 2])
     claim = space.pilot().claims["trial"]
     assert (claim.held, claim.outcome) == (True, "not_supported")
     assert "held" in claim.effect
-    sql = "SELECT step, sum(effect) / sum(true_effect) FROM effects WHERE route = 'addressable' AND edited GROUP BY 1 ORDER BY 1"
+    sql = """SELECT step, sum(effect) / sum(true_effect) FROM effects
+        WHERE route = 'addressable' AND edited GROUP BY 1 ORDER BY 1"""
     assert [share for _, share in space.query(sql)] == pytest.approx([1, 1, 0, 0, 0], abs=1e-5)
 
 

@@ -23,7 +23,7 @@ def test_a_next_frame_predictor_with_a_growing_cache(tmp_path, carrier):
     assert space.verify().exit_code == 0
     assert means(space, "M3")["factual"] < 1e-5
     works = dict.fromkeys(["native", "addressable", "full_hidden", "oracle"], EXACT)
-    assert means(space, "recovery") == works | dict.fromkeys(["factual", "no_patch", "wrong_time"], 0)
+    assert means(space, "recovery") == works | {"factual": None, "no_patch": 0, "wrong_time": 0}
 
 
 @pytest.mark.parametrize(

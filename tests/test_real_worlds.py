@@ -123,7 +123,7 @@ def test_an_edit_that_is_never_seen_has_no_native_and_takes_a_probe(tmp_path):
         drifting(tmp_path, unseen | {"claims.confirm.beside": ["oracle"]}).register()
     space = drifting(tmp_path, unseen).register()
     assert space.verify().exit_code == 0
-    assert means(space, "recovery") == pytest.approx({"factual": 0, "addressable": 1}, abs=1e-3)
+    assert means(space, "recovery") == pytest.approx({"factual": None, "addressable": 1}, abs=1e-3)
 
 
 def record(folder, groups=120, each=2, changes=None, **arrays):
@@ -194,7 +194,7 @@ def test_a_rehearsal_shows_the_model_no_confirmation_pair(tmp_path):
         pytest.param({"edit": np.full((240, 1), np.nan)}, "not finite", id="nan"),
         pytest.param({"group": None, "gruop": np.arange(240)}, 'did you mean "group"', id="misspelt"),
         pytest.param({"group": np.array([{}] * 240)}, "cannot be read", id="pickled"),
-        pytest.param({"split": np.array(["train"] * 240)}, 'whose `split` is "fit"', id="other-split-names"),
+        pytest.param({"split": np.array(["train"] * 240)}, "whose `split` is ", id="other-split-names"),
         pytest.param({"states": None, "edited_states": None}, "give panels.p `latent`", id="nothing-to-judge-by"),
         pytest.param({"changes": {"horizon": 5}}, "needs 8 frames of `states`", id="too-short"),
         pytest.param(

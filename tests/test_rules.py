@@ -167,7 +167,15 @@ def test_control(rule, both, second, outcome):
     claim = main([cells("patch"), control], ONE | {"claims/main/controls": [{"route": "other"} | rule]})
     assert claim.outcome == outcome
     assert claim.trials[0].checkpoints[0].controls[0].held == (outcome == SUPPORTED)
-    assert outcome == SUPPORTED or f"other must {rule['must'].replace('_', ' ')}" in claim.reason
+    assert outcome == SUPPORTED or UNMET[rule["must"]] in claim.reason
+
+
+UNMET = {
+    "pass": "other must pass",
+    "fail": "other should fail",
+    "be_worse": "other is not worse",
+    "equal": "must equal",
+}
 
 
 def test_pairs_are_matched_by_unit_id():

@@ -39,7 +39,7 @@ def units_for_power(protocol: Protocol, claim: Claim, rate: float) -> int | None
             found = None
         elif found is None:
             found = units
-        units += 1 + units // 100
+        units += 1 + units // 500
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from dyneff.core import table
 from dyneff.core.decisions import Trial
 from dyneff.core.record import Record
-from dyneff.core.series import Series
+from dyneff.core.series import Choice, Series
 from dyneff.core.table import Table
 from dyneff.engine.drawing import Drawn
 from dyneff.engine.execution import Execution
@@ -19,7 +19,7 @@ from dyneff.metrics.ideal import Kind, Predictor, stand_in
 from dyneff.protocol.claims import Claim, Control
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.values import Range
-from dyneff.protocol.variants import first_choices, judged_variants
+from dyneff.protocol.variants import every_candidate, judged_variants
 from dyneff.routes import FACTUAL, NATIVE, ROUTES
 
 IDLE, PERFECT = Predictor("idle"), Predictor("perfect")
@@ -44,6 +44,15 @@ def _arms(protocol: Protocol, claim: Claim) -> dict[str, str | Control]:
     return controls | {claim.route: claim.route}
 
 
+def _best_chance(protocol: Protocol, claim: Claim) -> Choice:
+    """A candidate that is not itself one of the claim's rivals, if it has one."""
+    fit = claim.subsets[0][1]
+    return max(
+        every_candidate(protocol, claim),
+        key=lambda choice: len(set(judged_variants(protocol, claim, choice, fit).values())),
+    )
+
+
 def kinds_of(claim: Claim) -> list[Kind]:
     """Only a patch can be asked to last."""
     patches = claim.route != NATIVE and ROUTES[claim.route].ideal != "nothing"
@@ -58,7 +67,8 @@ class Predictors:
         for panel in plain["panels"].values():
             panel |= {"checkpoints": ["ideal"], "require": 1}
         # Plain counts ask whether a predictor truly reaches each share, whatever the number of units.
-        self.protocol, self.chosen = Protocol.model_validate(plain | {"confidence": "none"}), first_choices(protocol)
+        self.protocol = Protocol.model_validate(plain | {"confidence": "none"})
+        self.chosen = {name: _best_chance(protocol, claim) for name, claim in protocol.claims.items()}
         self.checks = table.from_rows([row | {"passed": True} for row in drawn.checks])
         wanted: dict[tuple[str, str], set[Predictor]] = {}
         for claim in protocol.claims.values():
