@@ -1,9 +1,11 @@
 """What saves time or memory changes no score: kept histories, shared-out jobs, and small batches at a wide site."""
 
 import numpy as np
+import pytest
 from workspaces import with_model
 
 import dyneff
+from dyneff.engine.sharing import Cost, parts_of
 
 MODELS = """
 
@@ -50,3 +52,19 @@ def test_a_wide_site_that_is_read_in_small_batches_gives_the_same_patches(tmp_pa
     assert [row[:-1] for row in wide] == [row[:-1] for row in narrow]
     np.testing.assert_allclose([row[-1] for row in wide], [row[-1] for row in narrow], atol=1e-5)
     assert max(row[-1] for row in wide if row[1] == "addressable") < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("routes", "workers", "expected"),
+    [
+        pytest.param([], 2, [], id="nothing-left"),
+        pytest.param([18, 18], 2, [1, 1], id="already-even"),
+        pytest.param([18, 18, 18], 2, [1, 1, 2], id="the-odd-one"),
+        pytest.param([27, 1], 2, [2, 1], id="one-much-larger"),
+        pytest.param([18, 18, 18], 6, [2, 2, 2], id="twice-the-workers"),
+        pytest.param([2], 8, [2], id="no-empty-part"),
+        pytest.param([18], 1, [1], id="one-worker"),
+    ],
+)
+def test_jobs_are_divided_only_where_the_work_then_ends_sooner(routes, workers, expected):
+    assert parts_of([Cost(20, 10, count) for count in routes], workers) == expected

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from dyneff.engine.context import Weights
 from dyneff.engine.drawing import Drawn
 from dyneff.engine.pool import Pool
 from dyneff.engine.reuse import Reuse, about_units, digest_arrays
+from dyneff.engine.sharing import Cost, parts_of
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import Fit, Work, fit_of
 from dyneff.protocol.variants import metrics_in
@@ -23,8 +24,8 @@ from dyneff.store.spill import Collected
 from dyneff.units.units import Units
 
 SPECTRUM_RANKS = 64
-FEWEST_SHARED = 4
-"""A job is divided between workers only if each part keeps this many routes, to repay running the history again."""
+Scoring: TypeAlias = tuple[str, dict[str, Variant], Weights, Units]
+"""The key of a checkpoint and a batch, their variants by key, and the two themselves."""
 
 
 @dataclass
@@ -158,7 +159,7 @@ class Execution:
 
     def score(self, work: Work, checkpoints: Sequence[Weights]) -> None:
         optional = sorted(metrics_in(self.protocol) & {"M2", "M5", *self.protocol.metrics})
-        todo: list[tuple[str, dict[str, Variant], Weights, Units]] = []
+        todo: list[Scoring] = []
         for weights, units, variants in self._batches(work.variants, checkpoints):
             batch = self.reuse.key(["score", self.about(weights), about_units([units]), optional])
             wanted = {self.reuse.key(self.about_variant(weights, each)): each for each in sorted(variants)}
@@ -212,11 +213,13 @@ class Execution:
         return job if self.rehearsing else jobs.Dispensable(job, what)
 
 
-def _shared_out(todo: list[Any], workers: int) -> list[Any]:
-    """The jobs that would leave workers idle at the end, each divided by its routes. No route depends on another."""
-    last = len(todo) % workers
-    found = todo[: len(todo) - last]
-    for batch, variants, *rest in todo[len(found) :]:
-        parts = max(1, min(workers // last, len(variants) // FEWEST_SHARED))
-        found += [(batch, dict(list(variants.items())[part::parts]), *rest) for part in range(parts)]
-    return found
+def _shared_out(todo: list[Scoring], workers: int) -> list[Scoring]:
+    costs = [
+        Cost(len(units) * (units.anchor + units.horizon + 2), len(units) * (units.horizon + 1), len(variants))
+        for _, variants, _, units in todo
+    ]
+    return [
+        (batch, dict(list(variants.items())[part::parts]), weights, units)
+        for (batch, variants, weights, units), parts in zip(todo, parts_of(costs, workers), strict=True)
+        for part in range(parts)
+    ]
