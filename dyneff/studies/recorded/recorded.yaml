@@ -40,10 +40,15 @@ sites:
 carriers:
   svd: {fit: fit}
 
-# A unit passes when the patch reproduces half of the edit's true effect. Doing nothing scores 0, and a perfect patch 1.
+# Recovery is the share of the push's effect that a patch reproduces: 0 for doing nothing, and 1 for all of it.
+# `recovery` covers the whole future. `at_end` asks that the effect lasts, so keep its step at the horizon.
+metrics:
+  at_end: {use: recovery@1, steps: [8]}
+
+# This share of the pairs must meet both thresholds.
 coverage: 0.8
 thresholds:
-  all: {recovery: {min: 0.5}}
+  all: {recovery: {min: 0.5}, at_end: {min: 0.5}}
 
 controls:
   usual:

@@ -42,17 +42,25 @@ sites:
 carriers:
   svd: {fit: fit}
 
-# A unit passes when the patch reproduces half of the edit's true effect. Doing nothing scores 0, and a perfect patch 1.
+# Recovery is the share of the edit's true effect that a patch reproduces: 0 for doing nothing, and 1 for all of it.
+# `recovery` covers the whole future, and these the first and the last predicted frame. Keep `at_end` at the horizon.
+metrics:
+  at_start: {use: recovery@1, steps: [0]}
+  # The position shows whether the model acts on the new velocity, and does not merely repeat it.
+  at_end: {use: recovery@1, steps: [6], fields: [x, y]}
+
+# This share of the units must meet every threshold.
 coverage: 0.8
 thresholds:
-  all: {recovery: {min: 0.5}}
+  all: {recovery: {min: 0.5}, at_start: {min: 0.75}, at_end: {min: 0.5}}
 
 controls:
   usual:
     # Shown the edit, the model follows it.
     - {route: native, must: pass}
-    # A random patch of the same size, and the opposite edit, do not do as well.
+    # A random patch of the same size, an effect that never evolves, and the opposite edit do not do as well.
     - {route: random, must: fail}
+    - {route: held, must: fail}
     - {route: wrong_sign, must: be_worse, metrics: [recovery], fraction: 0.8}
 
 claims:
