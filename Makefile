@@ -1,27 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# torch is pinned in every call: an open range would fetch a CUDA build of several GB.
+INSTALL := $(BIN)/pip install --quiet torch==2.13.0
 
-.PHONY: demo test generated benchmark
+.PHONY: demo test examples generated benchmark
 
 demo: .venv/installed
 	$(BIN)/dyneff demo
 
-test: .venv/installed
+test: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest -n 2 --dist worksteal
 
-generated: .venv/installed
+examples: .venv/installed-examples
+	$(BIN)/python examples/gpt2/download.py
+	$(BIN)/python examples/repeat.py
+
+generated: .venv/installed-dev
 	$(BIN)/python tests/generated.py
 
-benchmark: .venv/installed
+benchmark: .venv/installed-dev .venv/installed-examples
 	$(BIN)/python benchmarks/run.py
 
-# torch goes first and is pinned: an open range would fetch a CUDA build of several GB.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[dev]"
+	$(INSTALL)
+	$(INSTALL) --editable .
+	touch $@
+
+# One stamp for each extra.
+.venv/installed-%: .venv/installed
+	$(INSTALL) --editable ".[$*]"
 	touch $@
