@@ -1,5 +1,6 @@
 """The tutorial and the examples, run as their readers would run them."""
 
+import ast
 import os
 import re
 import shlex
@@ -64,10 +65,31 @@ def test_adapter_has_under_sixty_lines_of_code(folder):
     assert len(list(filter(None, (folder / "adapter.py").read_text("utf-8").splitlines()))) < 60
 
 
-def test_committed_pendulum_is_the_registered_one():
-    (study,) = dyneff.status("pendulum", workspace=PENDULUM).studies
-    assert (study.version, study.drift, study.problems) == (1, (), ())
-    assert study.digest in (PENDULUM / "reports/pendulum.html").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("example", "name", "limit"),
+    [
+        ("dreamer", "Dreamer", 40),
+        ("dreamer", "Reacher", 25),
+        ("gpt2", "Counter", 40),
+        ("gpt2", "Counting", 25),
+        ("latent", "Predictor", 40),
+    ],
+)
+def test_another_projects_model_or_world_takes_few_lines(example, name, limit):
+    source = (ROOT / "examples" / example / "adapter.py").read_text("utf-8")
+    (node,) = (each for each in ast.parse(source).body if isinstance(each, ast.ClassDef) and each.name == name)
+    assert len(list(filter(None, ast.get_source_segment(source, node).splitlines()))) <= limit
+
+
+@pytest.mark.parametrize("name", ["dreamer", "gpt2", "latent", "pendulum"])
+def test_committed_example_is_the_registered_one(name):
+    folder = ROOT / "examples" / name
+    (study,) = dyneff.status(name, workspace=folder).studies
+    # GPT-2's weights are there only once they have been downloaded.
+    drift = [each for each in study.drift if "weights/gpt2" not in str(each)]
+    assert (study.version, drift, study.problems) == (1, [], ())
+    assert study.digest in (folder / f"reports/{name}.html").read_text("utf-8")
+    assert f"**{study.state.capitalize()}**" in (folder / "README.md").read_text("utf-8")
 
 
 def test_pendulum_runs_at_reduced_size(tmp_path):
