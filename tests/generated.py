@@ -20,8 +20,12 @@ HEAD = f"""# Protocol reference
 
 A protocol is one UTF-8 file of YAML or JSON. Paths in it start from its own folder.
 [`schemas/protocol.schema.json`](../schemas/protocol.schema.json) gives editors completion.
-[Decision rules](rules.md) defines the routes, metrics and controls, and
-[`paper.yaml`](../dyneff/studies/paper/paper.yaml) uses nearly every field.
+This page lists every key. The [glossary](glossary.md) explains the words, and [Decision rules](rules.md) defines the
+routes, metrics and controls. For a whole protocol, see the [tutorial's](../dyneff/studies/own-model/own-model.yaml), or
+the longer [`paper.yaml`](../dyneff/studies/paper/paper.yaml).
+
+The defaults shown are those of format 1. [Format 2](rules.md#the-two-formats), which new studies should use, changes
+those of `confidence` and `lasting`.
 
 Anchors and aliases work. Merge keys (`<<`), tags and repeated keys are refused, and `007` is text.
 

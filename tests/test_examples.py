@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from manual_support import blocks, never_printed
 from ruamel.yaml import YAML
 
 import dyneff
@@ -17,12 +17,10 @@ from dyneff.cli import run
 
 ROOT = Path(__file__).parent.parent
 PENDULUM = ROOT / "examples/pendulum"
-TUTORIAL = (ROOT / "docs/tutorial.md").read_text("utf-8")
 
 
 def lines_in(language):
-    blocks = re.findall(rf"(?ms)^```{language}\n(.*?)^```", TUTORIAL)
-    return [line for block in blocks for line in block.splitlines() if line]
+    return [line for block in blocks("docs/tutorial.md", language) for line in block.splitlines() if line]
 
 
 def shell(command, folder):
@@ -38,7 +36,7 @@ def test_tutorial_gets_from_nothing_to_a_verdict(tmp_path, capsys):
         code = run([*arguments, "-C", str(tmp_path)]) if program == "dyneff" else shell(command, tmp_path)
         assert code == int(command.partition("# exits with ")[2] or 0), command
     printed = capsys.readouterr().out.splitlines()
-    assert [line for line in lines_in("text") if line not in printed] == []
+    assert never_printed(lines_in("text"), printed) == []
     suggested = [line.strip() for line in printed[printed.index("Next:") + 1 :][:4]]
     assert [command for command in commands if command in suggested] == suggested
     assert (tmp_path / "reports/spring.html").exists()
