@@ -172,7 +172,7 @@ def test_effects_of_each_route(tmp_path):
     space = drifting(tmp_path, {"claims": {"trial": claim}, "metrics": metrics, "scales": {"x": 1, "v": 1}})
     space.pilot()
     expected = {"factual": None, "native": 1, "addressable": 0.25, "no_patch": 0, "wrong_sign": -0.25}
-    assert means(space, "late") == pytest.approx(expected | {"held": 0.25}, abs=1e-4)
+    assert means(space, "late") == pytest.approx(expected | {"held": 0.25, "factual": 0}, abs=1e-4)
     # A unit edit moves v by 1 at each of 4 steps, and x by 0.5, 1, 1.5 and 2. `held` has only the part in v.
     assert means(space, "gain") == pytest.approx(expected | {"held": 0.25 * 4 / 11.5}, abs=1e-4)
     units = space.query("SELECT DISTINCT edited_field, sign, amplitude, round(effect, 6) FROM units ORDER BY ALL")

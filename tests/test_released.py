@@ -45,17 +45,26 @@ def test_verify_gives_the_same_verdict_and_its_repeat_agrees(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "today", "audit_code", "verify_code"),
-    [("misjudged", "not_supported", 0, 10), ("two-panels", "inconclusive", 11, 11)],
+    ("name", "today", "audit_code"), [("misjudged", "not_supported", 0), ("two-panels", "inconclusive", 11)]
 )
-def test_a_mended_judge_is_shown_beside_the_recorded_verdict(tmp_path, name, today, audit_code, verify_code):
+def test_a_mended_judge_is_shown_beside_the_recorded_verdict(tmp_path, name, today, audit_code):
     recorded = f"recorded as {released(name, tmp_path)['outcome']}"
     for target in (name, "bundle.zip"):
         result = dyneff.audit(target, workspace=tmp_path)
         assert (result.rejudged.outcome, result.exit_code, recorded in str(result)) == (today, audit_code, True)
     assert "since been mended" in dyneff.status(name, workspace=tmp_path).studies[0].state
-    verdict = dyneff.verify(name, scores="scores.csv", workspace=tmp_path)
-    assert (verdict.exit_code, recorded in str(verdict)) == (verify_code, True)
+
+
+def test_a_repeat_of_a_misjudged_study_does_not_exit_0(tmp_path):
+    recorded = f"recorded as {released('misjudged', tmp_path)['outcome']}"
+    verdict = dyneff.verify("misjudged", scores="scores.csv", workspace=tmp_path)
+    assert (verdict.exit_code, recorded in str(verdict)) == (10, True)
+
+
+def test_scores_that_cannot_tell_two_panels_apart_are_not_read_again(tmp_path):
+    released("two-panels", tmp_path)
+    with pytest.raises(dyneff.InputError, match='has no column "panel"'):
+        dyneff.verify("two-panels", scores="scores.csv", workspace=tmp_path)
 
 
 def test_decision_tables_may_have_other_columns_and_words(tmp_path):
