@@ -51,14 +51,26 @@ def test_a_site_that_grows_is_named_where_that_matters(tmp_path):
 
 
 def test_check_says_when_an_adapter_does_badly_by_itself(tmp_path):
-    def checked(lead):
-        changes = NEXT_FRAME | {"panels.p.lead": lead, "thresholds.all.M3": 0.05}
-        return dyneff.check(drifting(tmp_path, changes).file, workspace=tmp_path)
+    def checked(code):
+        return dyneff.check(drifting(tmp_path, {"thresholds.all.M3": 0.05}, code).file, workspace=tmp_path)
 
-    sound, shifted = checked(1), checked(0)
+    sound, shifted = checked(""), checked("Layers.decode = lambda self, state: state['shown'] @ self.code + 1")
     assert (sound.models[0].factual_passes, sound.models[0].native_recovery, sound.warnings) == (1, EXACT, ())
     assert shifted.models[0].factual_passes < 0.2
     assert "Check the adapter's inputs, offsets and units" in str(shifted)
+
+
+@pytest.mark.parametrize(
+    ("changes", "advice"),
+    [
+        pytest.param(NEXT_FRAME | {"panels.p.lead": 0, "actions.low": [0.9]}, ["`lead: 1`."], id="left-out"),
+        pytest.param({"panels.p.lead": 1}, ["`lead: 0`."], id="not-needed"),
+        pytest.param(NEXT_FRAME, [], id="right"),
+    ],
+)
+def test_check_names_a_wrong_lead(tmp_path, changes, advice):
+    checked = dyneff.check(drifting(tmp_path, changes).file, workspace=tmp_path)
+    assert [each.rpartition("needs ")[2] for each in checked.warnings] == advice
 
 
 def test_all_routes_share_what_a_model_draws_from_the_global_generators(tmp_path):

@@ -213,7 +213,7 @@ def report(
 
 @command
 def query(session: Session, study: Study, sql: str) -> Any:
-    """Run read-only SQL on the binding attempt's results."""
+    """Run a SELECT on the results of a study or of its latest pilot."""
     return session.call("query", study, sql)
 
 

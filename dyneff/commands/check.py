@@ -171,7 +171,10 @@ def check(file: PathLike, *, workspace: PathLike = ".", compute: Compute = LOCAL
 def _warnings(protocol: Protocol, models: Sequence[NativeCheck]) -> Iterator[str]:
     for each in models:
         label = f"Checkpoint {each.checkpoint} of {each.panel}"
-        if each.factual_passes is not None and each.factual_passes < protocol.coverage:
+        if each.frames_ahead and (lead := protocol.panels[each.panel].lead + each.frames_ahead) in (0, 1):
+            when = "later" if each.frames_ahead > 0 else "earlier"
+            yield f"{label} fits the truth far better one frame {when}. Its panel probably needs `lead: {lead}`."
+        elif each.factual_passes is not None and each.factual_passes < protocol.coverage:
             yield f"{label} misses the thresholds with no edit at all. Check the adapter's inputs, offsets and units."
         elif each.native_passes is not None and each.native_passes < protocol.coverage:
             yield f"{label} misses the thresholds even when it is shown the edit, so a patch is unlikely to meet them."

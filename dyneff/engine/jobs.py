@@ -18,9 +18,11 @@ from dyneff.engine.cache import WorkerCache
 from dyneff.engine.context import Weights
 from dyneff.metrics import calibration, ideal
 from dyneff.metrics.scoring import lacking
+from dyneff.metrics.timing import frames_ahead
 from dyneff.protocol.demands import site_demands
 from dyneff.protocol.plan import Block, Fit
 from dyneff.registry.environment import versions
+from dyneff.routes import FACTUAL
 from dyneff.units.checks import replay
 from dyneff.units.units import Units
 
@@ -244,6 +246,17 @@ class Score:
             if variant.carrier and not variant.base and cache.protocol.carriers[variant.carrier].method:
                 batch.test(variant)
         return batch.score(self.variants)
+
+
+@dataclass(frozen=True)
+class FramesAhead:
+    inputs: Inputs
+
+    def run(self, cache: WorkerCache) -> int:
+        from dyneff.experiment.rollouts import Batch
+
+        batch = Batch(self.inputs.checkpoint.setting(cache), self.inputs.units, {}, [])
+        return frames_ahead(batch.rollout(FACTUAL, batch.shared(Variant(FACTUAL)).decoded))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from dyneff.rehearsal.scratch import cut, stand_in_split
 from dyneff.routes import FACTUAL, NATIVE
 from dyneff.store.spill import Collected
 
-JUDGED, FITTED, UPDATES = 4, 48, 2
+JUDGED, TIMED, FITTED, UPDATES = 4, 16, 48, 2
 
 
 class NativeCheck(Record):
@@ -37,6 +37,8 @@ class NativeCheck(Record):
     """The share of units. None if the thresholds are all on effects."""
     native_recovery: float | None
     native_passes: float | None
+    frames_ahead: int
+    """1 if the model's frames fit the truth far better one frame later than `lead` says, and -1 if earlier."""
 
 
 def shortened(protocol: Protocol) -> Protocol:
@@ -130,8 +132,9 @@ def native_checks(run: Execution, drawn: Drawn) -> list[NativeCheck]:
             np.concatenate(passes).mean()
         ) if passes else None
 
+    few = [run.inputs(each, run.drawn.units[claims[each.panel].split or ""][0][:TIMED], []) for each in ready]
     found = []
-    for each in ready:
+    for each, ahead in zip(ready, run.pool.map("", [jobs.FramesAhead(inputs) for inputs in few]), strict=True):
         claim, key = claims[each.panel], (each.panel, each.checkpoint)
         error, factual = figures(claim, (*key, FACTUAL), "M3")
         recovery, native = figures(claim, (*key, NATIVE), "recovery")
@@ -145,6 +148,7 @@ def native_checks(run: Execution, drawn: Drawn) -> list[NativeCheck]:
                 factual_passes=factual,
                 native_recovery=recovery,
                 native_passes=native,
+                frames_ahead=ahead,
             )
         )
     return found
