@@ -156,6 +156,16 @@ def test_recorded_pairs_are_split_by_group_and_pinned(tmp_path):
         space.verify()
 
 
+def test_pairs_saved_in_another_form_give_the_same_scores(tmp_path):
+    plain = record(tmp_path / "plain")
+    with np.load(plain.folder / "pairs.npz") as file:
+        arrays = {name: np.asfortranarray(each.astype(each.dtype.newbyteorder(">"))) for name, each in file.items()}
+    other = record(tmp_path / "other", **arrays | {"edit": arrays["edit"][:, 0]})
+    for space in (plain, other):
+        space.pilot()
+    assert plain.query("SELECT * FROM scores ORDER BY ALL") == other.query("SELECT * FROM scores ORDER BY ALL")
+
+
 def test_recorded_pairs_may_name_their_splits_and_have_no_states(tmp_path):
     names = np.repeat(["confirmation", "fit", "development"], 80)
     changes = {"panels.p.latent": ["memory"], "claims.confirm.controls": [{"route": "held", "must": "fail"}]}
@@ -189,10 +199,11 @@ def test_a_rehearsal_shows_the_model_no_confirmation_pair(tmp_path):
     [
         pytest.param({"groups": 70}, "ran out after", id="too-few-groups"),
         pytest.param({"edit": None}, 'has no array "edit"', id="no-edit"),
-        pytest.param({"edit": np.ones(240)}, r"`edit` of shape \(240,\): make it \(240, 1\)", id="flat-edit"),
+        pytest.param({"edit": np.ones((239, 1))}, r"make it \(240, 1\)", id="an-edit-short"),
         pytest.param({"edit": np.ones((240, 2))}, "has 2 columns in `edit`", id="too-many-slots"),
         pytest.param({"edit": np.full((240, 1), np.nan)}, "not finite", id="nan"),
         pytest.param({"group": None, "gruop": np.arange(240)}, 'did you mean "group"', id="misspelt"),
+        pytest.param({"observations": np.zeros((7, 240, 2))}, "swap the first two axes", id="time-first"),
         pytest.param({"group": np.array([{}] * 240)}, "cannot be read", id="pickled"),
         pytest.param({"split": np.array(["train"] * 240)}, "whose `split` is ", id="other-split-names"),
         pytest.param({"states": None, "edited_states": None}, "give panels.p `latent`", id="nothing-to-judge-by"),

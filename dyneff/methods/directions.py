@@ -15,8 +15,8 @@ from dyneff.methods.svd import SVD
 
 def _rows(path: Path, examples: Examples) -> Array:
     try:
-        rows = np.atleast_2d(np.load(path, allow_pickle=False).astype(np.float64))
-    except (OSError, ValueError, AttributeError, EOFError) as error:
+        rows = np.atleast_2d(np.load(path, allow_pickle=False).astype(np.float64, casting="same_kind"))
+    except (OSError, ValueError, TypeError, AttributeError, EOFError) as error:
         raise InputError(f"{path.name} cannot be read as one array ({error}): write it with numpy.save") from None
     if rows.shape[1:] != (width := examples.hidden.shape[1],) or not len(rows):
         raise InputError(

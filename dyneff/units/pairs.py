@@ -27,10 +27,15 @@ def read_pairs(path: Path, label: str, fields: Sequence[str]) -> dict[str, Array
         if name not in arrays
     ]
     problems += [f'has no array "{name}": add it' for name in _REQUIRED if name not in arrays]
+    if "edit" in arrays and arrays["edit"].ndim == 1:
+        arrays["edit"] = arrays["edit"][:, None]
     if problems or (problems := _misshapen(arrays, fields)):
         raise InputError(*(f"{label} {text}" for text in problems))
-    for name in arrays.keys() & {"group", "split"}:
-        arrays[name] = arrays[name].astype(str).astype(object)
+    for name, values in arrays.items():
+        if name in ("group", "split"):
+            arrays[name] = values.astype(str).astype(object)
+        else:  # torch takes no other byte order, and rounding depends on the layout
+            arrays[name] = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
     return arrays
 
 
@@ -41,6 +46,8 @@ def _misshapen(arrays: dict[str, Array], fields: Sequence[str]) -> list[str]:
     if ("states" in arrays) != ("edited_states" in arrays):
         return ["has only one of `states` and `edited_states`: give both, or neither"]
     pairs = len(seen)
+    if seen.shape[:1] != arrays["edit"].shape[:1] == seen.shape[1:2]:
+        return ["has observations that seem to be [frame, pair, ...]: swap the first two axes"]
     frames = arrays["states"].shape[1:2] if "states" in arrays else ()
     wanted = {
         "edited_observations": seen.shape,
