@@ -145,7 +145,7 @@ def must_be_worse(pairings: Sequence[Pairing]) -> tuple[bool, str]:
     text = f"{weakest.stratum}: worse on {weakest.metric} in {weakest.worse} of {weakest.units} units, "
     text += f"{weakest.needed} needed"
     if not weakest.held and weakest.worse >= weakest.needed:
-        text += ", but its median is not the worse"
+        text += ", but its median is no worse"
     return weakest.held, text
 
 

@@ -6,7 +6,7 @@ from dyneff.core.decisions import Cell, ControlResult, Trial
 from dyneff.core.text import counted
 from dyneff.protocol.claims import Control
 from dyneff.report.views import ClaimView
-from dyneff.report.wording import joined, number, place, trial_name
+from dyneff.report.wording import number, place, trial_name
 
 
 def failures(view: ClaimView, trial: Trial) -> list[str]:
@@ -125,6 +125,5 @@ def _compared(result: ControlResult) -> str:
     text = f"it was worse on {pairing.metric} in {only}{pairing.worse:,} of {pairing.units:,} units"
     text += f"{_within(pairing.stratum, result.cells)}, where {pairing.needed:,} are needed"
     if not pairing.held and pairing.worse >= pairing.needed:
-        medians = joined([number(pairing.control_median), number(pairing.median)])
-        text += f", but its median was not the worse of {medians}"
+        text += f", but its median, {number(pairing.control_median)}, was no worse than {number(pairing.median)}"
     return text
