@@ -10,6 +10,8 @@ from studies import TEMPLATES, copy, edit, study, untrained
 import dyneff
 
 SHORT_TRAINING = 24
+COSTLY = ("wide", "gpt2")
+"""These leave out `check` and `amend`, which do the work of `register`, and the bundle."""
 SQL = "SELECT route, median(M3) FROM scores GROUP BY route"
 
 
@@ -31,9 +33,13 @@ def commands(original: Path, scratch: Path) -> Iterator[Command]:
         yield Command(scratch / "train", "train", (file,))
         yield Command(copy(original.parent, scratch / "calibrate"), "calibrate", (file,))
     yield Command(copy(original.parent, scratch / "pilot"), "pilot", (file,))
-    yield from (Command(folder, each, (file,)) for each in ("check", "register"))
+    if name not in COSTLY:
+        yield Command(folder, "check", (file,))
+    yield Command(folder, "register", (file,))
     yield from (Command(folder, each, (name,)) for each in ("verify", "status", "report"))
     yield Command(folder, "query", (name, SQL))
+    if name in COSTLY:
+        return
     yield Command(folder, "export", (name,), (("output", "bundle.zip"),))
     yield Command(folder, "audit", ("bundle.zip",))
     edit(folder / file, r"(?m)^title: .*", "title: Another title")
