@@ -110,6 +110,11 @@ def wide(scratch: Path, options: Namespace) -> Iterator[Row]:
     yield Row(work, f"{run.seconds:.0f} s, {run.megabytes:,.0f} MB in the largest process")
 
 
+def products(scratch: Path, options: Namespace) -> Iterator[Row]:
+    for shape, (ours, default) in script(ROOT / "benchmarks/products.py").output.items():
+        yield Row(f"`linear` of {shape}", f"{ours:.0f} GFLOP/s", f"{default:.0f} GFLOP/s", f"{ours / default:.2f}x")
+
+
 def quick(scratch: Path, options: Namespace) -> Iterator[Row]:
     small, large = table_study(scratch / "small", 30), table_study(scratch / "large", 111_112)
     times = {
@@ -126,5 +131,5 @@ def quick(scratch: Path, options: Namespace) -> Iterator[Row]:
 
 
 TARGETS: dict[str, Callable[[Path, Namespace], Iterator[Row]]] = {
-    each.__name__: each for each in (scans, dreamer, verify, train, tenfold, wide, quick)
+    each.__name__: each for each in (scans, dreamer, verify, train, tenfold, wide, products, quick)
 }
