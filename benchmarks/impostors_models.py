@@ -205,10 +205,10 @@ class Optimised(dyneff.Method):
             return value
 
         optimiser.step(closure)
-        return {"direction": direction.detach().numpy()}
+        return {"basis": direction.detach().numpy().T}
 
     def patch(self, fitted: Mapping[str, Array], request: dyneff.Request) -> Array:
-        return request.edit * fitted["direction"]
+        return request.edit * fitted["basis"].T
 
 
 class Steered(Skewed):

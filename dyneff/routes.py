@@ -83,12 +83,14 @@ def _needs_pairs(groups: Groups) -> str | None:
 
 
 def _held(effect: Array) -> Array:
-    """A patch that is not decoded until a later step has no effect at the anchor, so its first one is held instead."""
-    held = effect.copy()
-    for step in range(1, effect.shape[1]):
-        begun = (held[:, step - 1] != 0).any(axis=1)
-        held[begun, step] = held[begun, step - 1]
-    return held
+    """A patch may not be decoded until a later step, and a trace of it before then is not the effect to hold."""
+    import numpy as np  # the quick commands read this table
+
+    sizes = np.linalg.norm(effect, axis=2)
+    begun = sizes > 0.01 * sizes.max(axis=1, keepdims=True)
+    begun[:, 0] &= sizes[:, 0] >= 0.5 * sizes[:, 1]
+    steps = np.minimum(np.arange(effect.shape[1]), begun.argmax(axis=1)[:, None])
+    return np.take_along_axis(effect, steps[:, :, None], axis=1)
 
 
 def _wrong(name: str, meaning: str, **more: Any) -> Route:

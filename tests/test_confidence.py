@@ -114,6 +114,10 @@ def test_format_2_keeps_a_choice_of_plain_counts_in_its_lock(tmp_path):
 
 
 ON_THE_ANCHOR = {"thresholds.all": {"M1": 0.1}, "claims.confirm.site": "display"}
+AGAINST_NATIVE = {
+    "metrics": {"own": {"use": "recovery@1", "against": "native"}},
+    "thresholds.all": {"own": {"min": 0.5}},
+}
 
 
 @pytest.mark.parametrize(
@@ -121,6 +125,12 @@ ON_THE_ANCHOR = {"thresholds.all": {"M1": 0.1}, "claims.confirm.site": "display"
     [
         pytest.param(ON_THE_ANCHOR, "a patch whose effect ends after one step would win", id="not-lasting"),
         pytest.param({"splits.confirmation.units_per_stratum": 13}, "needs at least 14", id="too-few"),
+        pytest.param(AGAINST_NATIVE, "effect ends after one step would win", id="native-may-fade-too"),
+        pytest.param(
+            AGAINST_NATIVE | {"claims.confirm": {"panel": "p", "split": "confirmation", "route": "native"}},
+            "judges `native` only against itself",
+            id="native-against-native",
+        ),
         pytest.param({"coverage": 1}, "no number of units", id="a-share-of-1"),
         pytest.param({"thresholds.all.recovery": 0.5}, "more recovery is better", id="a-maximum-on-recovery"),
         pytest.param({"thresholds.all.recovery.max": 0.4}, "`min` above `max`", id="an-empty-window"),

@@ -27,6 +27,8 @@ def with_directions(space):
 
 def own_method(folder, body, **carrier):
     changes = {"carriers.svd": {"fit": "fit", "method": "drifting:Mine", **carrier}}
+    if "basis" not in body:
+        changes |= {"claims.trial.rank": None, "claims.confirm.rank": None}
     return drifting(folder, changes, "class Mine(Slopes):\n" + "\n".join(f"    {line}" for line in body.split("\n")))
 
 
@@ -181,6 +183,8 @@ UNSEEDED = "np.random.default_rng().normal"
         pytest.param(PATCHING + "return request.edit", r"`patch` gave shape \(4, 1\): make it \(4, 6\)", id="shape"),
         pytest.param(PATCHING + "return request.hidden * np.nan", "`patch` gave values that are not finite", id="nan"),
         pytest.param(PATCHING + f"return {UNSEEDED}(request.hidden)", "another result the second time", id="random"),
+        pytest.param(PATCHING + "return request.hidden * np.random.choice(2)", "one random draw for a", id="one-coin"),
+        pytest.param(FITTING + "return {'no basis': examples.edit}", "nothing shows that its patch has", id="no-rank"),
         pytest.param(PATCHING + "request.hidden[:] = 0", "`patch` changes its inputs in place", id="request-changed"),
         pytest.param(PATCHING + "return request.difference", "no attribute 'difference'", id="no-edited-branch"),
         pytest.param(FITTING + "examples.hidden[:] = 0", "`fit` changes its inputs in place", id="examples-changed"),
@@ -242,3 +246,47 @@ def test_a_site_wider_than_its_units_is_fitted_by_every_method_and_probe(tmp_pat
     space.pilot()
     found = means(space, "recovery", "carrier", "route = 'addressable'")
     assert found == pytest.approx(dict.fromkeys(carriers, 1), abs=2e-3)
+
+
+def test_a_method_may_draw_for_each_unit(tmp_path):
+    body = PATCHING + "return super().patch(fitted, request) * np.random.uniform(0.9, 1, (len(request.edit), 1))"
+    assert own_method(tmp_path, body).register().verify().exit_code == 0
+
+
+def test_what_a_method_keeps_on_itself_reaches_no_other_checkpoint(tmp_path):
+    body = """def __init__(self):
+    self.size, self.memo = 1, {}
+def fit(self, examples):
+    return self.memo.setdefault("fit", super().fit(examples))"""
+    space = own_method(tmp_path, body).change({"panels.p.checkpoints.b": "b.safetensors", "panels.p.require": 2})
+    assert space.register().verify(compute=dyneff.Compute(jobs=1)).claims["confirm"].passing == 2
+
+
+def test_a_trained_basis_at_a_dead_site_of_a_scan_just_loses(tmp_path):
+    claims = {"scan": scan(site={"best_of": ["spare", "memory"]})["scan"]}
+    space = drifting(tmp_path, {"carriers.svd": CARRIERS["trained"], "claims": claims})
+    assert space.pilot().claims["scan"].chosen.site == "memory"
+
+
+def test_a_route_may_be_compared_with_no_patch_beside_a_scan(tmp_path):
+    same = {"route": "sham", "must": "equal", "to": "no_patch", "tolerance": 1e-6}
+    seen = {"role": "exploratory", "panel": "p", "split": "development", "route": "native", "controls": [same]}
+    assert drifting(tmp_path, {"claims": scan() | {"seen": seen}}).pilot().claims["seen"].outcome == "supported"
+
+
+def test_controls_are_rehearsed_for_every_site_with_every_carrier(tmp_path):
+    code = """
+    class Narrow(Layers):
+        def __init__(self):
+            super().__init__()
+            self.speed = nn.Identity()
+        def step(self, state, action, observation, noise):
+            seen = None if observation is None else torch.cat([observation[:, :1], self.speed(observation[:, 1:])], 1)
+            return super().step(state, action, seen, noise)
+    """
+    options = {"site": {"best_of": ["spare", "speed"]}, "carrier": {"best_of": ["mine", "means"]}}
+    changes = {"panels.p.model": "drifting:Narrow", "sites.speed": {"module": "speed"}}
+    changes |= {f"carriers.{name}": CARRIERS[name] for name in ("mine", "means")}
+    changes["claims.trial"] = FREE | options | {"controls": [{"route": "random", "must": "fail"}]}
+    with pytest.raises(InputError, match=r"carriers\.means spans the whole site"):
+        drifting(tmp_path, changes, code).register()

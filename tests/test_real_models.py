@@ -221,3 +221,21 @@ def test_panels_of_different_widths_share_a_carrier(tmp_path):
     }
     claims = drifting(tmp_path, changes, code).register().verify().claims
     assert [(claim.outcome, claim.selected) for claim in claims.values()] == [("supported", 10), ("supported", 1)]
+
+
+@pytest.mark.parametrize("trace", [0, 1e-4, 0.3])
+def test_a_latent_model_with_no_dynamics_does_not_beat_held(tmp_path, trace):
+    """Its output shows the memory a step late, apart from a trace."""
+    code = f"""
+    class Frozen(Layers):
+        def step(self, state, action, seen, noise):
+            memory = self.memory(state["memory"] if seen is None else (seen * torch.tensor([0.05, 1])) @ self.code.T)
+            return {{"memory": memory, "late": state["memory"] + {trace} * memory}}
+    """
+    changes = {"panels.p.model": "drifting:Frozen", "panels.p.latent": ["late"]}
+    changes |= {
+        "sites": {"memory": {"module": "memory"}},
+        "claims.confirm.controls": [{"route": "held", "must": "fail"}],
+    }
+    with pytest.raises(InputError, match="the control held should fail, and does too well"):
+        drifting(tmp_path, changes, code).register()

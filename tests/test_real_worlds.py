@@ -216,3 +216,18 @@ def test_a_rehearsal_shows_the_model_no_confirmation_pair(tmp_path):
 def test_a_bad_recording_is_named(tmp_path, given, message):
     with pytest.raises(InputError, match=message):
         record(tmp_path, **given).register()
+
+
+@pytest.mark.parametrize(("groups", "each", "piloted"), [(1000, 1, 900), (120, 60, 80)], ids=["pairs", "groups"])
+def test_confirming_on_recorded_pairs_that_a_pilot_scored_is_post_hoc(tmp_path, groups, each, piloted):
+    space = record(tmp_path, groups, each, {"splits.development.units_per_stratum": piloted})
+    space.pilot()
+    space.change({"splits.development.units_per_stratum": 32, "splits.development.seed": 23})
+    verdict = space.change({"splits.confirmation.seed": 3}).register().verify()
+    assert (verdict.outcome, verdict.standing) == ("supported", "post_hoc")
+
+
+def test_a_pilot_of_the_same_splits_leaves_recorded_pairs_unseen(tmp_path):
+    space = record(tmp_path)
+    space.pilot()
+    assert space.register().verify().standing == "preregistered"

@@ -119,3 +119,13 @@ def test_a_figure_whose_job_fails_does_not_cost_the_verdict(tmp_path, capsys):
     (tmp_path / "break").touch()
     assert space.verify().exit_code == 0
     assert "Left out of the report, after a ValueError: the examples of confirm" in capsys.readouterr().err
+
+
+def test_a_metric_that_is_new_to_one_panel_is_computed_for_it(tmp_path):
+    code = "Ball.derived = lambda self, state: {'twice': 2 * state[:, 1]}"
+    limits = {"all": {"recovery": {"min": 0.5}, "M2": 0.5}}
+    other = {"model": "drifting:Layers", "checkpoints": {"b": "b.safetensors"}, "require": 1}
+    changes = {"panels.q": other, "claims.trial.thresholds": limits, "claims.other": TRIAL | {"panel": "q"}}
+    space = drifting(tmp_path, changes, code)
+    space.pilot()
+    assert space.change({"claims.other.thresholds": limits}).pilot().claims["other"].outcome == "supported"

@@ -74,7 +74,7 @@ def prepare(pool: Pool, running: Running, draft: Draft, seeds: Mapping[str, int]
     checkpoints = [each.checkpoint for each in ready]
     if problems := list(twins(checkpoints)):
         raise draft.source.document.error(problems)
-    units = [units_used(protocol, blocks) for blocks in drawn.units.values()]
+    units = [units_used(lock, blocks) for blocks in drawn.units.values()]
     if running.started.purpose == "completion" and earlier.drew:
         _require_same(
             "weights", [each.tensors for each in checkpoints], [each.tensors for each in earlier.drew.checkpoints]

@@ -19,6 +19,7 @@ from dyneff.engine.usercode import UserCode
 from dyneff.metrics.scoring import Metric, Scorer
 from dyneff.protocol.model import EFFECTS
 from dyneff.protocol.setup import Component
+from dyneff.protocol.variants import metrics_in
 from dyneff.registry.pins import require_pinned
 from dyneff.units.checks import require_names
 from dyneff.units.recorded import Recorded
@@ -103,9 +104,7 @@ class WorkerCache:
         effects = {
             name: (EFFECTS[each.use], each.arguments) for name, each in protocol.metrics.items() if each.built_in
         }
-        wanted = {
-            name for claim in protocol.claims.values() if claim.panel == panel for name in protocol.metrics_of(claim)
-        }
+        wanted = metrics_in(protocol, panel)
         return Scorer(self.world, scales, wanted, self.own_metrics, effects, spec.lead, bool(spec.latent))
 
     def load(self, weights: Weights) -> LoadedModel:
@@ -143,7 +142,7 @@ class WorkerCache:
             if not isinstance(made, Method):
                 raise InputError(f"{label}: it gave a {type(made).__name__}: subclass dyneff.Method")
             self._methods[name] = made
-        return copy.copy(self._methods[name])
+        return copy.deepcopy(self._methods[name])
 
     def setting(self, weights: Weights, scales: Mapping[str, float], probe: Mapping[str, Array]) -> Setting:
         from dyneff.experiment.setting import Setting

@@ -91,7 +91,7 @@ def trained(
             return float(jobs[number].beacon.read_text() or 0) if jobs[number].beacon.exists() else 0
 
         for number, (content, fingerprint, loss) in pool.stream("Training", jobs, [r.updates for r in recipes], partly):
-            weights, units = missing[number], units_used(lock.protocol, jobs[number].blocks)
+            weights, units = missing[number], units_used(lock, jobs[number].blocks)
             checkpoint = _checkpoint(lock, weights, *fingerprint)
             settings = recipe_digest(lock, weights.panel, weights.checkpoint, code=False)
             event = Trained(

@@ -158,9 +158,9 @@ class Execution:
                     yield weights, units, asked
 
     def score(self, work: Work, checkpoints: Sequence[Weights]) -> None:
-        optional = sorted(metrics_in(self.protocol) & {"M2", "M5", *self.protocol.metrics})
         todo: list[Scoring] = []
         for weights, units, variants in self._batches(work.variants, checkpoints):
+            optional = sorted(metrics_in(self.protocol, weights.panel) & {"M2", "M5", *self.protocol.metrics})
             batch = self.reuse.key(["score", self.about(weights), about_units([units]), optional])
             wanted = {self.reuse.key(self.about_variant(weights, each)): each for each in sorted(variants)}
             kept, left = self.reuse.load_scores(batch, wanted)

@@ -234,6 +234,7 @@ class Score:
     """If a selection may come back to this checkpoint and these units, a name under which to keep their history."""
 
     def run(self, cache: WorkerCache) -> Tables:
+        from dyneff.experiment.method_tests import check_patch
         from dyneff.experiment.rollouts import Batch
 
         checkpoint, units, fits = self.inputs.checkpoint, self.inputs.units, self.inputs.fits
@@ -244,7 +245,7 @@ class Score:
             batch = Batch(checkpoint.setting(cache), units, fits, self.variants)
         for variant in self.variants if self.test else ():
             if variant.carrier and not variant.base and cache.protocol.carriers[variant.carrier].method:
-                batch.test(variant)
+                check_patch(batch.route(variant))
         return batch.score(self.variants)
 
 

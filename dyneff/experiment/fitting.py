@@ -17,6 +17,7 @@ from dyneff.core.world import Array
 from dyneff.experiment.setting import FEW_UNITS, Setting
 from dyneff.methods.calling import call_fit
 from dyneff.methods.svd import SVD
+from dyneff.protocol.demands import site_demands
 from dyneff.protocol.patches import Borrowed
 from dyneff.protocol.plan import Fit
 from dyneff.routes import NATIVE
@@ -175,12 +176,23 @@ class _Loss:
             patched = vector + patch.to(vector.dtype).to(vector.device)
             decoded = history.roll(history.sites[self.site].write(history.anchor, patched))
         if not decoded.requires_grad:
+            if self._is_dead(decoded):
+                return 0 * patch.sum()
             raise InputError(
-                "a trained basis needs a gradient from the site to what is decoded, and none arrives: the model cuts "
-                "it with an argmax, a sample, `detach` or `no_grad`. Use another method, or a site after the cut"
+                f"a trained basis needs a gradient from {self.site or 'the site'} to what is decoded, and none "
+                "arrives: the model cuts it with an argmax, a sample, `detach` or `no_grad`. Use another method, or a "
+                "site after the cut"
             )
         values = to_array(decoded)
         rollout = self.setting.scorer.rollout(history.units, self.truth, NATIVE, values, values, None)
         target = values - rollout.error * rollout.scales  # the nearest copy of the truth, for outputs that wrap
         squared = ((decoded - model.tensor(target)) / model.tensor(rollout.scales)).square()
         return squared[:, 0].mean() + squared[:, 1:].mean()
+
+    def _is_dead(self, decoded: Tensor) -> bool:
+        """A site that a scan merely tries, and where the patch does nothing, loses without being an error."""
+        protocol, history = self.setting.protocol, self.history
+        demands = site_demands(protocol, self.setting.panel, protocol.splits[history.units.split].edits)
+        if self.site not in demands or demands[self.site].effect:
+            return False
+        return torch.equal(decoded, history.roll(history.model.copy(history.anchor.after)))

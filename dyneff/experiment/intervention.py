@@ -81,16 +81,16 @@ class Intervention:
             return np.zeros(self.vector.shape)
         if own == ORACLE and not step:
             return beta * self.project(request, self.difference(request))
-        given = self._given(request, step, to_array(self.vector if vector is None else vector))
+        given = self.given(request, step, to_array(self.vector if vector is None else vector))
         return beta * call_patch(self.method, self.fitted, given, carrier, self.history.seed - step)
 
     def project(self, request: Array, change: Array, step: int = 0, hidden: Array | None = None) -> Array:
         """[unit, hidden]: what the carrier keeps of a change to the factual vector. `hidden` is a later step's."""
-        given = self._given(request, step, to_array(self.vector) if hidden is None else hidden)
+        given = self.given(request, step, to_array(self.vector) if hidden is None else hidden)
         fitted = {**self.fitted, "basis": self.basis}
         return call_project(self.method, fitted, given, change, self.variant.carrier, self.history.seed - step)
 
-    def _given(self, request: Array, step: int, hidden: Array) -> Request:
+    def given(self, request: Array, step: int, hidden: Array) -> Request:
         units = self.history.units
         return Request(
             hidden=hidden,

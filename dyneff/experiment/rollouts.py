@@ -128,16 +128,6 @@ class Batch:
             to, site=variant.site if _at_site(variant) else min(self.sites, default=min(protocol.sites, default=""))
         )
 
-    def test(self, variant: Variant) -> None:
-        """What `check` asks of a user's method, beyond what every call does."""
-        first, second = (self.route(variant).patch(self.units.request) for _ in range(2))
-        if not np.isfinite(first).all():
-            raise InputError(f"carriers.{variant.carrier}: `patch` gave values that are not finite")
-        if not np.array_equal(first, second):
-            raise InputError(
-                f"carriers.{variant.carrier}: `patch` gave another result the second time: seed its generator"
-            )
-
 
 def _at_site(variant: Variant) -> bool:
     return bool(variant.carrier) or any(ROUTES[name].at_site for name in (variant.route, variant.base) if name)

@@ -55,6 +55,11 @@ def call_fit(method: Method, examples: Examples, carrier: str) -> dict[str, Arra
                 f"{label} gave a `basis` of {basis.shape[1]} columns at rank {examples.rank}: keep to `examples.rank`, "
                 "or give the carrier `ranked: false`"
             )
+    elif examples.rank:
+        raise InputError(
+            f"{label} gave no `basis`, so nothing shows that its patch has rank {examples.rank}: give one, "
+            "or give the carrier `ranked: false`"
+        )
     return fitted
 
 

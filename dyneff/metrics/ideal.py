@@ -40,7 +40,9 @@ def stand_in(claim: Claim, arm: str | Control, kind: Kind) -> Predictor:
 
 def score(scorer: Scorer, units: Units, truth: Truth, predictor: Predictor) -> Table:
     decoded = _decoded(scorer, units, truth, predictor)
-    return scorer.score(units, scorer.rollout(units, truth, predictor.route, decoded, truth.factual, truth.edited))
+    # What the model is shown may fade as well, and then a metric against native cannot tell.
+    native = decoded if predictor == Predictor("fading") else truth.edited
+    return scorer.score(units, scorer.rollout(units, truth, predictor.route, decoded, truth.factual, native))
 
 
 def _decoded(scorer: Scorer, units: Units, truth: Truth, predictor: Predictor) -> Array:

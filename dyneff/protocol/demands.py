@@ -24,7 +24,10 @@ def site_demands(protocol: Protocol, panel: str, edits: str) -> dict[str, SiteDe
     for item in protocol.subjects:
         if item.panel != panel or (item.split and protocol.splits[item.split].edits != edits):
             continue
-        routes = [ROUTES[name] for name in (routes_of(protocol, item) if isinstance(item, Claim) else [item.route])]
+        names = [item.route]
+        if isinstance(item, Claim):
+            names = routes_of(protocol, item) + [each.to for each in protocol.controls_of(item) if each.to]
+        routes = [ROUTES[name] for name in names]
         for name in protocol.touched(item, "site"):
             found.setdefault(name, SiteDemands())
         if isinstance(item.site, str | None) and any(route.needs_carrier or route.at_site for route in routes):

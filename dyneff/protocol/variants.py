@@ -82,9 +82,10 @@ def judged_variants(protocol: Protocol, claim: Claim, choice: Choice, fit: Mappi
     return found
 
 
-def metrics_in(protocol: Protocol) -> set[str]:
-    """Every metric that some claim reads."""
-    return {name for claim in protocol.claims.values() for name in protocol.metrics_of(claim)}
+def metrics_in(protocol: Protocol, panel: str | None = None) -> set[str]:
+    """Every metric that some claim reads, of one panel or of any."""
+    claims = (claim for claim in protocol.claims.values() if panel in (None, claim.panel))
+    return {name for claim in claims for name in protocol.metrics_of(claim)}
 
 
 def features_in(protocol: Protocol) -> list[str]:

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import numpy as np
 
 from dyneff.core.record import bare, digest
-from dyneff.protocol.model import Protocol
 from dyneff.registry.events import UnitsUsed
 from dyneff.registry.lock import Lock
 from dyneff.registry.pins import weight_pin
@@ -41,19 +41,23 @@ def recipe_digest(lock: Lock, panel: str, checkpoint: str, code: bool = True) ->
     )
 
 
-def units_used(protocol: Protocol, blocks: Sequence[Units]) -> UnitsUsed:
+def units_used(lock: Lock, blocks: Sequence[Units]) -> UnitsUsed:
     """The marks are, in each block and stratum, the random stream, the first unit and the lowest fingerprints.
 
     The stream survives a change of edit or of `where`. Two samples of one fixed pool likely share the lowest.
+    Recorded pairs are few enough to be drawn again, so each pair and each group has a mark.
     """
+    protocol = lock.protocol
     world = protocol.world.use if protocol.world else ""
     split, marks = blocks[0].split, set()
     for units in blocks:
         for stratum in protocol.strata_in(split):
             inside = units.roster["stratum"] == stratum
             own, stream = units.roster["fingerprint"][inside], str(units.keys[inside][0])
-            if protocol.recorded:  # the same seed picks other pairs from another file
-                marks.update(sorted(own)[:16])
+            if protocol.world and protocol.recorded:
+                file = lock.files[PurePath(str(protocol.world.arguments["file"])).as_posix()]
+                groups = units.roster["group"][inside] if "group" in units.roster else ()
+                marks |= {*own, *(bare(digest([file, str(group)]))[:16] for group in groups)}
             else:
                 marks |= {bare(digest([world, protocol.strata[stratum].scenes, stream]))[:16], own[0], *sorted(own)[:2]}
     prints = np.concatenate([units.roster["fingerprint"] for units in blocks])

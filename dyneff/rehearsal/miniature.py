@@ -76,12 +76,8 @@ def run_miniature(run: Execution, drawn: Drawn) -> None:
     """Every checkpoint is fitted, and the first of each panel is scored. `drawn` has the units to train on."""
     protocol, work = run.protocol, Work()
     for claim in protocol.claims.values():
-        sites, carriers = set[str](), set[str]()
         for choice in _telling(protocol, claim):
-            # Controls once at each site, and once with each carrier.
-            plan_claim(work, protocol, claim, choice, choice.site not in sites or choice.carrier not in carriers)
-            sites.add(choice.site)
-            carriers.add(choice.carrier)
+            plan_claim(work, protocol, claim, choice, True)
     for name, diagnostic in protocol.diagnostics.items():
         for choice in _telling(protocol, diagnostic):
             plan_diagnostic(work, protocol, name, choice)

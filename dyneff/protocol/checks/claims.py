@@ -105,6 +105,7 @@ class ClaimChecks(Checks):
         protocol, controls = self.protocol, self.protocol.controls_of(claim)
         factual = [each for each in controls if each.route == FACTUAL]
         judged = claim.route == FACTUAL or any(each.must in ("pass", "fail") for each in factual)
+        native = claim.route == NATIVE or any((each.route, each.must) == (NATIVE, "pass") for each in controls)
         for stratum in protocol.strata_of(claim):
             limits = protocol.limits(claim, stratum, "")
             for name, limit in limits.items():
@@ -113,14 +114,22 @@ class ClaimChecks(Checks):
                     yield at_name, f"is a maximum, but more recovery is better: write {{min: {limit.max}}}"
             if judged and limits and not protocol.limits(claim, stratum, FACTUAL):
                 yield at, f"`factual` has no effect, and {stratum} has no other threshold to judge it on: add M3"
+            if native and limits and all(self._against_native(name) for name in limits):
+                yield (
+                    at,
+                    f"{stratum} judges `native` only against itself, which cannot fail: judge it against the truth",
+                )
         compared = controls if claim.route == FACTUAL else factual
         for name in (name for each in compared for name in each.metrics or () if protocol.effect_kind(name)):
             yield (*at, "controls"), f"`factual` has no {name} to compare: use `no_patch`"
         edit = protocol.edits.get(protocol.splits[claim.split or ""].edits)
         for name in protocol.metrics_of(claim) if edit and not edit.seen else ():
-            metric = protocol.metrics.get(name)
-            if metric and metric.built_in and metric.arguments.get("against") == NATIVE:
+            if self._against_native(name):
                 yield at, f"judges {name} against native, and its edit has `seen: false`: use the truth"
+
+    def _against_native(self, name: str) -> bool:
+        metric = self.protocol.metrics.get(name)
+        return bool(metric and metric.built_in and metric.arguments.get("against") == NATIVE)
 
     def latent(self, at: Location, claim: Claim) -> Problems:
         for name in self.protocol.metrics_of(claim):
