@@ -126,10 +126,11 @@ def test_an_edit_that_is_never_seen_has_no_native_and_takes_a_probe(tmp_path):
     assert means(space, "recovery") == pytest.approx({"factual": None, "addressable": 1}, abs=1e-3)
 
 
-def record(folder, groups=120, each=2, changes=None, **arrays):
+def record(folder, groups=120, each=2, changes=None, signs=None, **arrays):
     """`each` pairs of a group have starts of their own. An array that is None is left out."""
     rng, count = np.random.default_rng(0), groups * each
     start, edit = rng.uniform(-1, 1, (count, 1, 2)), rng.choice([-1, 0, 1], (count, 1), p=[0.48, 0.04, 0.48])
+    edit = edit if signs is None else signs[:, None]
     time = np.arange(7)[:, None]
     states = start + 0.5 * time * start[..., 1:] * [1, 0]
     edited = states + edit[:, None] * (time >= 2) * np.c_[0.5 * (time - 2), np.ones(7)]
@@ -231,3 +232,23 @@ def test_a_pilot_of_the_same_splits_leaves_recorded_pairs_unseen(tmp_path):
     space = record(tmp_path)
     space.pilot()
     assert space.register().verify().standing == "preregistered"
+
+
+def test_a_recording_that_runs_out_only_with_the_registered_seed_is_refused_before_freezing(tmp_path):
+    """One group has a pair of each sign. If the first stratum takes it, the second is one pair short."""
+    signs = np.r_[np.resize([1, -1], 128), np.ones(64), -np.ones(32)]
+    groups = np.r_[np.arange(192), np.arange(191, 223)]
+    names = np.repeat(["fit", "development", "confirmation"], [64, 64, 96])
+    changes = {"strata": {"a-up": {"where": {"sign": 1}}, "b-down": {"where": {"sign": -1}}}}
+    changes["thresholds"] = {name: {"recovery": {"min": 0.5}} for name in changes["strata"]}
+    found = set()
+    for title in "abcdef":
+        space = record(tmp_path / title, 224, 1, changes | {"title": title}, signs=signs, group=groups, split=names)
+        try:
+            space.register()
+        except InputError as error:
+            assert "ran out after 31 pairs" in str(error)
+            found.add("refused")
+        else:
+            found.add(space.verify().outcome)
+    assert found == {"refused", "supported"}

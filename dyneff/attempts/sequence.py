@@ -10,11 +10,10 @@ from dyneff.attempts.refusal import admit
 from dyneff.attempts.reproduce import reproduces
 from dyneff.core.decisions import Judgement
 from dyneff.core.errors import RefusedError
-from dyneff.core.record import derive_seed
 from dyneff.core.table import Tables
-from dyneff.engine.compute import Compute, fixed_seeds
+from dyneff.engine.compute import Compute
 from dyneff.judge.claims import judge
-from dyneff.protocol.plan import splits_used
+from dyneff.protocol.seeds import registered_seeds
 from dyneff.protocol.validate import cross_check
 from dyneff.registry.binding import Attempt, Binding, attempts_in, bindings, deciding_attempt
 from dyneff.registry.events import Reproduced
@@ -125,9 +124,7 @@ class Verification:
         return repeats[last + 1 :]
 
     def seeds(self) -> dict[str, int]:
-        protocol, first = self.version.lock.protocol, self.study.first_digest(self.version)
-        splits = splits_used(protocol)
-        return {name: derive_seed(first, name) for name in splits} | fixed_seeds(protocol, splits)
+        return registered_seeds(self.version.lock.protocol, self.study.first_digest(self.version))
 
     def readmit(self) -> None:
         """A file that changed during the run gives no verdict."""

@@ -10,7 +10,7 @@ from dyneff.attempts.recorder import attempt
 from dyneff.core import table
 from dyneff.core.errors import InputError, RunError, suggest
 from dyneff.core.record import Record
-from dyneff.engine.compute import LOCAL, Compute, fixed_seeds, require_world
+from dyneff.engine.compute import LOCAL, Compute, require_world
 from dyneff.engine.drawing import draw_splits
 from dyneff.engine.jobs import CalibrateScales
 from dyneff.engine.stages import Stages
@@ -19,6 +19,7 @@ from dyneff.metrics import calibration
 from dyneff.protocol.checks.setup import ERROR_METRICS
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import splits_used
+from dyneff.protocol.seeds import fixed_seeds
 from dyneff.registry.workspace import PathLike, command, read_draft, turn
 from dyneff.routes import FACTUAL, NATIVE, SHAM
 

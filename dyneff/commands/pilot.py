@@ -7,10 +7,11 @@ from dyneff.attempts.imported import import_scores
 from dyneff.attempts.recorder import Running, attempt
 from dyneff.core.errors import InputError
 from dyneff.core.files import write_file
-from dyneff.engine.compute import LOCAL, Compute, fixed_seeds
+from dyneff.engine.compute import LOCAL, Compute
 from dyneff.judge.claims import judge
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import splits_used
+from dyneff.protocol.seeds import fixed_seeds
 from dyneff.registry.score_marks import scores_used
 from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft, PathLike, command, read_draft, turn

@@ -7,9 +7,10 @@ from dyneff.core.errors import InputError
 from dyneff.core.files import write_file
 from dyneff.core.record import Record
 from dyneff.engine.checkpoints import trained
-from dyneff.engine.compute import LOCAL, Compute, fixed_seeds, require_world
+from dyneff.engine.compute import LOCAL, Compute, require_world
 from dyneff.engine.context import Weights
 from dyneff.engine.drawing import draw_splits
+from dyneff.protocol.seeds import fixed_seeds
 from dyneff.registry.recipes import require_true_recipes
 from dyneff.registry.workspace import PathLike, command, read_draft, turn
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -74,11 +74,6 @@ class Compute:
 
 
 LOCAL = Compute()
-
-
-def fixed_seeds(protocol: Protocol, splits: Iterable[str]) -> dict[str, int]:
-    """The seeds of those splits that have a number."""
-    return {name: seed for name in splits if isinstance(seed := protocol.splits[name].seed, int)}
 
 
 def require_world(draft: Draft, name: str) -> Protocol:

@@ -8,7 +8,7 @@ from dyneff.core.errors import InputError
 from dyneff.core.series import describe
 from dyneff.engine.checkpoints import identify, pinned_weights
 from dyneff.engine.compute import Compute
-from dyneff.engine.drawing import Drawn
+from dyneff.engine.drawing import Drawn, draw_splits
 from dyneff.engine.execution import Execution
 from dyneff.engine.jobs import Describe
 from dyneff.engine.pool import Pool
@@ -17,9 +17,11 @@ from dyneff.protocol.claims import Claim
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import block_size, blocks_of, panels_used
+from dyneff.protocol.seeds import registered_seeds
 from dyneff.protocol.variants import every_candidate, routes_of
 from dyneff.registry.events import Checkpoint
 from dyneff.registry.recipes import require_true_recipes
+from dyneff.registry.study import Study
 from dyneff.registry.workspace import Draft
 from dyneff.rehearsal.miniature import NativeCheck, few_units, native_checks, run_miniature, shortened
 from dyneff.rehearsal.models import failed_checks, inspect_models, twins
@@ -73,9 +75,19 @@ def rehearse(draft: Draft, compute: Compute) -> Rehearsal:
     require_true_recipes(draft)
     try:
         with compute.pool(draft, shortened(draft.source.protocol)) as pool:
+            if draft.source.protocol.recorded:
+                _require_enough_pairs(draft, pool)
             return _rehearse(draft, pool, draw_scratch(pool))
     except UserCodeError as error:
         raise InputError(*error.problems) from None
+
+
+def _require_enough_pairs(draft: Draft, pool: Pool) -> None:
+    """Where strata share groups, whether a file runs out depends on the seed. No model sees what is drawn here."""
+    protocol = draft.source.protocol
+    if any(split.seed == "registration" for split in protocol.splits.values()):
+        versions = Study(draft.workspace, protocol.name).versions
+        draw_splits(pool, registered_seeds(protocol, versions[0].digest if versions else draft.lock.digest))
 
 
 def _rehearse(draft: Draft, pool: Pool, drawn: Drawn) -> Rehearsal:
