@@ -7,8 +7,8 @@ import torch
 
 from dyneff.adapters.products import speed_up_products
 
-SHAPES = [(256, 128, 384), (256, 768, 3072)]
-"""Units, inputs and outputs: a layer of the scan's transformer, and one of GPT-2."""
+SHAPES = [(128, 128, 128), (256, 128, 384), (256, 768, 3072)]
+"""Units, inputs and outputs: a layer of the DreamerV3 example, of the scan's transformer, and of GPT-2."""
 
 
 def rate(units: int, inputs: int, outputs: int) -> float:

@@ -61,8 +61,11 @@ def scans(scratch: Path, options: Namespace) -> Iterator[Row]:
 def dreamer(scratch: Path, options: Namespace) -> Iterator[Row]:
     file = study(scratch / "study", "dreamer")
     cli(file.parent, "register", file.name)
-    theirs = script(ROOT / "benchmarks/dreamer_script.py")
-    yield _beside("`verify` of the DreamerV3 example", [cli(file.parent, "verify", file.stem)], [theirs])
+    ours, theirs = [], []
+    for repeat in range(options.repeats):
+        theirs.append(script(ROOT / "benchmarks/dreamer_script.py"))
+        ours.append(cli(shutil.copytree(file.parent, scratch / str(repeat)), "verify", file.stem))
+    yield _beside("`verify` of the DreamerV3 example", ours, theirs)
 
 
 def _yardstick(options: Namespace, key: str) -> float:
@@ -72,13 +75,12 @@ def _yardstick(options: Namespace, key: str) -> float:
 def verify(scratch: Path, options: Namespace) -> Iterator[Row]:
     folder = paper(scratch / "paper").parent
     cli(folder, "register", "paper.yaml")
-    before = _yardstick(options, "rollouts_per_second")
-    run = cli(folder, "verify", "paper")
-    baseline, rate = (before + _yardstick(options, "rollouts_per_second")) / 2, run.output["rollouts"] / run.seconds
-    work = f"`verify paper`: {run.output['rollouts']:,} rollouts"
-    yield Row(
-        work, f"{run.seconds:.1f} s, {rate:,.0f} a second", f"{baseline:,.0f} a second", f"{rate / baseline:.2f}x"
-    )
+    ours, theirs = [], []
+    for repeat in range(options.repeats):
+        rate = _yardstick(options, "rollouts_per_second")
+        ours.append(cli(shutil.copytree(folder, scratch / str(repeat)), "verify", "paper"))
+        theirs.append(Timed(ours[-1].output["rollouts"] / rate, 0, {}))
+    yield _beside("`verify paper`", ours, theirs)
 
 
 def train(scratch: Path, options: Namespace) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Matrix products keep their values and gradients once large ones may go through oneDNN."""
+"""Matrix products keep their values and gradients once large ones may go through oneDNN or OpenBLAS."""
 
 import subprocess
 import sys
@@ -16,9 +16,11 @@ def operand(rows, columns, layout):
     return values[:, :columns].contiguous() if layout == "contiguous" else values[:, :columns]
 
 
+@pytest.mark.parametrize("openblas", [False, True], ids=["oneDNN", "OpenBLAS"])
 @pytest.mark.parametrize("right_layout", ["contiguous", "transposed", "slice"])
 @pytest.mark.parametrize("left_layout", ["contiguous", "transposed", "slice"])
-def test_a_product_is_as_exact_as_float32_allows(left_layout, right_layout):
+def test_a_product_is_as_exact_as_float32_allows(monkeypatch, left_layout, right_layout, openblas):
+    monkeypatch.setattr(products, "uses_openblas", lambda: openblas)
     left, right = operand(256, 160, left_layout), operand(160, 300, right_layout)
     for bias in (torch.ones(300), torch.arange(256.0)[:, None], operand(256, 300, "slice")):
         exact = bias.double() + left.double() @ right.double()
@@ -29,7 +31,7 @@ def test_a_product_is_as_exact_as_float32_allows(left_layout, right_layout):
 
 GRADIENTS = """
 import torch
-from dyneff.adapters.products import speed_up_products
+from dyneff.adapters import products
 
 def gradients():
     torch.manual_seed(0)
@@ -37,12 +39,16 @@ def gradients():
     cell(values).square().sum().backward()
     with torch.inference_mode():
         state = cell(values)
-    return [state, values.grad, *(each.grad for each in cell.parameters())]
+    tangent = torch.func.jvp(lambda each: each @ cell.weight_ih.mT, (values,), (values,))[1]
+    return [state, tangent, values.grad, *(each.grad for each in cell.parameters())]
 
 torch.set_num_threads(1)
 before = gradients()
-speed_up_products()
-torch.testing.assert_close(gradients(), before, rtol=1e-4, atol=1e-4)
+products.speed_up_products()
+for openblas in (False, True):
+    products.uses_openblas = lambda: openblas
+    torch.testing.assert_close(gradients(), before, rtol=1e-4, atol=1e-4)
+    assert (torch.full((128, 128), 1e30) @ torch.full((128, 128), 1e30)).isinf().all()  # and nothing is printed
 with torch.autocast("cpu"):
     assert torch.nn.Linear(256, 256)(torch.ones(256, 256)).dtype == torch.bfloat16
 """

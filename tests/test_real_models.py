@@ -239,3 +239,15 @@ def test_a_latent_model_with_no_dynamics_does_not_beat_held(tmp_path, trace):
     }
     with pytest.raises(InputError, match="the control held should fail, and does too well"):
         drifting(tmp_path, changes, code).register()
+
+
+def test_a_unit_that_gives_a_distribution_nan_is_ineligible_and_the_run_goes_on(tmp_path):
+    code = """
+    class Fragile(Layers):
+        def decode(self, state):
+            mean = super().decode(state)
+            return torch.distributions.Normal(mean.where(mean[:, :1] < 1.5, torch.nan), 1e-6).rsample()
+    """
+    space = drifting(tmp_path, {"panels.p.model": "drifting:Fragile"}, code)
+    space.pilot()
+    assert 0 < means(space, "eligible::int")["addressable"] < 1

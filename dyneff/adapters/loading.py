@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from dyneff.adapters.draws import keep_draws
 from dyneff.adapters.model import LoadedModel, bind, seed_generators
 from dyneff.adapters.products import speed_up_products
 from dyneff.core.errors import InputError
@@ -35,10 +36,13 @@ def load_model(
     panel, label = protocol.panels[name], f"panels.{name}"
     assert panel.model
     speed_up_products()
+    keep_draws()
     # The same whatever ran before, and for a recipe the checkpoint's own seed.
     seed_generators(int(checkpoint) if panel.train else 0, torch.device("cpu"))
     module = build()
     _fix_arithmetic()
+    # These checks slow every step, and one unit's NaN would end the run where it should make that unit ineligible.
+    torch.distributions.Distribution.set_default_validate_args(False)
     if not isinstance(module, nn.Module):
         raise InputError(f"{label}.model: {panel.model.use} must return a torch.nn.Module")
     for method in ("initial", "step") if panel.probe or panel.latent else ("initial", "step", "decode"):

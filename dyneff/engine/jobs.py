@@ -52,7 +52,7 @@ class Describe:
     """Facts about the world for the report, and the versions of the libraries where the work is done."""
 
     def run(self, cache: WorkerCache) -> tuple[dict[str, Any], dict[str, str]]:
-        from dyneff.adapters.products import uses_onednn
+        from dyneff.adapters.products import uses_onednn, uses_openblas
 
         world, own = cache.world, cache.protocol.own_code
         facts = {
@@ -62,7 +62,8 @@ class Describe:
             "descriptions": dict(world.descriptions),
             "discs": world.discs,
         }
-        libraries = versions("torch", "numpy") | {"oneDNN": "used" if uses_onednn() else "unused"}
+        products = {"oneDNN": uses_onednn(), "OpenBLAS": uses_openblas()}
+        libraries = versions("torch", "numpy") | {name: "used" if used else "unused" for name, used in products.items()}
         return facts, libraries | (cache.code.distributions(own) if own else {})
 
 
