@@ -290,3 +290,9 @@ def test_controls_are_rehearsed_for_every_site_with_every_carrier(tmp_path):
     changes["claims.trial"] = FREE | options | {"controls": [{"route": "random", "must": "fail"}]}
     with pytest.raises(InputError, match=r"carriers\.means spans the whole site"):
         drifting(tmp_path, changes, code).register()
+
+
+def test_a_controls_rank_above_the_width_is_located(tmp_path):
+    wider = {"route": "addressable", "rank": 7, "must": "pass"}
+    with pytest.raises(InputError, match=r"claims\.trial\.controls: reaches 7, but the hidden width at memory is 6"):
+        drifting(tmp_path, {"claims.trial.controls": [wider]}).register()

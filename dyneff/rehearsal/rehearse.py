@@ -13,12 +13,12 @@ from dyneff.engine.execution import Execution
 from dyneff.engine.jobs import Describe
 from dyneff.engine.pool import Pool
 from dyneff.engine.usercode import UserCodeError
-from dyneff.protocol.claims import Claim
+from dyneff.protocol.claims import Claim, Diagnostic
 from dyneff.protocol.document import Location, Problem
 from dyneff.protocol.model import Protocol
 from dyneff.protocol.plan import block_size, blocks_of, panels_used
 from dyneff.protocol.seeds import registered_seeds
-from dyneff.protocol.variants import every_candidate, routes_of
+from dyneff.protocol.variants import every_candidate, judged_variants, routes_of
 from dyneff.registry.events import Checkpoint
 from dyneff.registry.recipes import require_true_recipes
 from dyneff.registry.study import Study
@@ -130,18 +130,28 @@ def _rehearse(draft: Draft, pool: Pool, drawn: Drawn) -> Rehearsal:
 def _ranks(protocol: Protocol, widths: Mapping[tuple[str, str], int]) -> Iterator[Problem]:
     for section in ("claims", "diagnostics"):
         for name, item in getattr(protocol, section).items():
-            at: Location = (section, name, "rank")
-            highest = {(each.site, each.carrier): each.rank for each in every_candidate(protocol, item) if each.rank}
-            for (site, carrier), rank in highest.items():
+            for (site, carrier), (rank, key) in _highest_ranks(protocol, item).items():
+                at: Location = (section, name, key)
                 width, where = widths.get((item.panel, site), rank + 1), f" at {site}" if site else ""
                 if rank > width:
                     yield at, f"reaches {rank}, but the hidden width{where} is {width}: lower it"
-                elif rank == width and section == "claims" and "random" in routes_of(protocol, item):
+                elif rank == width and key == "rank" and section == "claims" and "random" in routes_of(protocol, item):
                     yield at, f"reaches the hidden width{where}, {width}, which leaves `random` no direction: lower it"
                 fits = [fit for _, fit in item.subsets] if section == "claims" else [{}]
                 for fit in fits if carrier and protocol.carriers[carrier].needs_rank else ():
                     if 0 < (units := _fitted_units(protocol, carrier, fit)) < rank:
                         yield at, f"reaches {rank}, but its carrier is fitted on {units} units: use more"
+
+
+def _highest_ranks(protocol: Protocol, item: Claim | Diagnostic) -> dict[tuple[str, str], tuple[int, str]]:
+    """By site and carrier, with the key that asks for it."""
+    choices = every_candidate(protocol, item)
+    highest = {(each.site, each.carrier): (each.rank, "rank") for each in choices if each.rank}
+    if isinstance(item, Claim):
+        for each in (each for choice in choices for each in judged_variants(protocol, item, choice, {}).values()):
+            if each.rank > highest.get((each.site, each.carrier), (0, ""))[0]:
+                highest[each.site, each.carrier] = each.rank, "controls"
+    return highest
 
 
 def _fitted_units(protocol: Protocol, carrier: str, fit: dict[str, bool | float]) -> int:
