@@ -192,6 +192,21 @@ def test_a_clone_without_runs_keeps_the_binding_outcome(verified, tmp_path):
     assert "taken from the ledger" in texts(verdict, "storage")
 
 
+@pytest.mark.parametrize("differs", [False, True])
+def test_a_repeat_says_if_its_training_gave_other_weights(tmp_path, differs):
+    space = planted(tmp_path, TRAINED)
+    with (tmp_path / "planted.py").open("a") as file:
+        file.write(
+            "\nfrom pathlib import Path\nloss = Planted.loss\n"
+            "Planted.loss = lambda *given: loss(*given) * (-1 if Path('elsewhere').exists() else 1)\n"
+        )
+    space.register().verify()
+    shutil.rmtree(tmp_path / "runs")
+    if differs:
+        (tmp_path / "elsewhere").touch()
+    assert ("on retrained weights that differ" in texts(space.verify(), "storage")) == differs
+
+
 def test_no_rerun_changes_a_verdict(tmp_path):
     space = tabled(tmp_path).register()
     assert space.judge(BAD).exit_code == 10

@@ -43,6 +43,14 @@ class Attempt:
         assert self.ended
         return self.ended
 
+    def has_other_weights_than(self, other: "Attempt") -> bool:
+        """A recipe that is trained again, as in a clone, need not give the same weights."""
+        ours, theirs = (
+            {checkpoint.tensors for checkpoint in each.drew.checkpoints if checkpoint.recipe} if each.drew else set()
+            for each in (self, other)
+        )
+        return ours != theirs
+
 
 @dataclass(frozen=True)
 class Binding:

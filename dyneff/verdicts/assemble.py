@@ -94,7 +94,10 @@ def make_verdict(study: Study, version: Version, binding: Attempt, rows: Judged 
     doubts = list(caveats(study, version, history, binding, others))
     if not rows or rows.attempt.id != binding.id:
         text = "The binding attempt's scores are not in this workspace, so its outcome is taken from the ledger."
-        doubts.append(Caveat(kind="storage", text=f"{text} The details shown are a repeat's." if rows else text))
+        if rows:
+            weights = ", on retrained weights that differ" if rows.attempt.has_other_weights_than(binding) else ""
+            text += f" The details shown are a repeat's{weights}."
+        doubts.append(Caveat(kind="storage", text=text))
     today, warning = rejudged(version, binding, rows)
     if warning:
         doubts.insert(0, Caveat(kind="rejudged", text=warning))

@@ -112,7 +112,7 @@ def _repeats(attempts: Sequence[Attempt], version: Version, binding: Attempt) ->
             if not same_decision(claim, binding.result.claims[name])
         ]
         if differing:
-            kind = "on retrained weights" if repeat.started.retrain else repeat.id
+            kind = "on retrained weights" if repeat.has_other_weights_than(binding) else repeat.id
             yield Caveat(kind="repeat", text=f"A repeat ({kind}) disagrees: {'; '.join(differing)}.")
 
 
