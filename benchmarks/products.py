@@ -2,6 +2,7 @@
 
 import json
 import timeit
+from statistics import median
 
 import torch
 
@@ -13,7 +14,7 @@ SHAPES = [(128, 128, 128), (256, 128, 384), (256, 768, 3072)]
 
 def rate(units: int, inputs: int, outputs: int) -> float:
     layer, values = torch.nn.Linear(inputs, outputs).requires_grad_(False), torch.randn(units, inputs)
-    return 2 * units * inputs * outputs / min(timeit.repeat(lambda: layer(values), number=1, repeat=100)) / 1e9
+    return 2 * units * inputs * outputs / median(timeit.repeat(lambda: layer(values), number=1, repeat=500)) / 1e9
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def main() -> None:
         default=ROOT.parent / "shared",
         help="the folder of yardstick.py and scan_yardstick.py",
     )
-    parser.add_argument("--repeats", type=int, default=3, help="of each comparison with a script, but for training")
+    parser.add_argument("--repeats", type=int, default=5, help="of each comparison with a script, but for training")
     parser.add_argument("--updates", type=int, default=100, help=f"{UPDATES} trains in full")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(known):

@@ -8,7 +8,7 @@ import sys
 import pytest
 from manual_support import blocks, never_printed
 from ruamel.yaml import YAML
-from workspaces import Workspace
+from workspaces import ROOT, Workspace
 
 import dyneff
 from dyneff.cli import run
@@ -74,3 +74,18 @@ def test_the_recurrent_cell_and_its_sites_pass_the_self_tests(spring):
     }
     # It is not trained, so it registers and then loses.
     assert spring.change(changes).register().verify().claims["rank"].outcome == "not_supported"
+
+
+def test_links_to_headings_lead_somewhere():
+    def headings(page):
+        titles = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/README.md")]
+    lost = [
+        (page.name, file, heading)
+        for page in pages
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text("utf-8"))
+        if heading not in headings(page.parent / file if file else page)
+    ]
+    assert lost == []
