@@ -7,6 +7,7 @@ from typing import Any
 from dyneff.engine.jobs import Draw
 from dyneff.engine.pool import Pool
 from dyneff.protocol.plan import blocks_of
+from dyneff.protocol.seeds import fixed_seeds
 from dyneff.store.spill import Mapped
 from dyneff.units.checks import disjoint
 from dyneff.units.source import MAY_REPEAT
@@ -31,11 +32,7 @@ def draw_splits(pool: Pool, seeds: Mapping[str, int]) -> Drawn:
     protocol = pool.context.protocol
     names = sorted(protocol.splits, key=lambda name: (ORDER.index(protocol.splits[name].role), name))
     earlier = names[: max(map(names.index, seeds), default=0)]
-    given = {
-        name: seed
-        for name in earlier
-        if isinstance(seed := protocol.splits[name].seed, int) and not protocol.confirms(name)
-    }
+    given = fixed_seeds(protocol, (name for name in earlier if not protocol.confirms(name)))
     given |= seeds
     draws = [Draw(block, given[name]) for name in names if name in given for block in blocks_of(protocol, name)]
     found: dict[str, list[Units]] = {}

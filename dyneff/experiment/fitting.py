@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import torch
@@ -191,8 +191,10 @@ class _Loss:
 
     def _is_dead(self, decoded: Tensor) -> bool:
         """A site that a scan merely tries, and where the patch does nothing, loses without being an error."""
-        protocol, history = self.setting.protocol, self.history
-        demands = site_demands(protocol, self.setting.panel, protocol.splits[history.units.split].edits)
-        if self.site not in demands or demands[self.site].effect:
-            return False
-        return torch.equal(decoded, history.roll(history.model.copy(history.anchor.after)))
+        protocol = self.setting.protocol
+        demands = site_demands(protocol, self.setting.panel, protocol.splits[self.history.units.split].edits)
+        return self.site in demands and not demands[self.site].effect and torch.equal(decoded, self._unpatched)
+
+    @cached_property
+    def _unpatched(self) -> Tensor:
+        return self.history.roll(self.history.model.copy(self.history.anchor.after))
